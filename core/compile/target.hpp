@@ -1,0 +1,22 @@
+#pragma once
+
+#include <lamina/registry.hpp>
+
+namespace lamina {
+
+/// An open device, with the kernels registered for it.
+struct Target {
+  std::string name;  ///< As the user would type it: "cpu", "opencl:1".
+  std::unique_ptr<Device> device;
+  std::vector<KernelFactory> factories;  ///< Highest priority first.
+};
+
+struct CompileOptions {
+  /// Off, no node is folded or fused.
+  bool optimize = true;
+  /// Gives each tensor storage of its own between guard bytes, and poisons it before each run. A kernel
+  /// that writes outside its outputs and workspace raises a mismatch error.
+  bool guard = false;
+};
+
+}  // namespace lamina

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compile/target.hpp"
+
+namespace lamina {
+
+/// "fp32", "bf16" and so on. Anything else is a usage error.
+[[nodiscard]] Precision parse_precision(std::string_view name);
+
+/// Opens backends in order of preference. Each is `auto` or NAME[:INDEX][@PRECISION]; `defaults` gives
+/// what it leaves out. One that is missing or cannot open is a backend error, to which `where_looked`
+/// is added if no plugin registered it.
+[[nodiscard]] std::vector<Target> open_backends(const Registry& registry,
+                                                const std::vector<std::string>& names,
+                                                const DeviceOptions& defaults = {},
+                                                const std::string& where_looked = {});
+
+}  // namespace lamina

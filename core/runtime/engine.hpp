@@ -1,0 +1,40 @@
+#pragma once
+
+#include <lamina/communicator.hpp>
+#include <lamina/graph.hpp>
+
+#include "compile/target.hpp"
+#include "runtime/plan.hpp"
+
+namespace lamina {
+
+class Storage;
+
+/// Compiles graphs for a list of devices, and owns what their plans share: named state and scratch
+/// memory. It must outlive its plans, and one thread at a time uses it and them.
+class Engine {
+ public:
+  /// A collective's `group` is an index into `communicators`.
+  explicit Engine(std::vector<Target> targets, std::vector<Communicator*> communicators = {});
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  [[nodiscard]] const std::vector<Target>& targets() const { return targets_; }
+
+  /// Creates or overwrites a state. Once a plan has used it, its shape and type are fixed.
+  void set_state(const std::string& name, HostTensor contents);
+  [[nodiscard]] bool has_state(const std::string& name) const;
+  [[nodiscard]] HostTensor state(const std::string& name) const;
+
+  /// Throws a backend error that lists each node that no target takes. Nothing is allocated, and no
+  /// state is needed, until the plan first runs.
+  [[nodiscard]] std::unique_ptr<Plan> compile(Graph graph, const CompileOptions& options = {});
+
+ private:
+  std::vector<Target> targets_;
+  std::vector<Communicator*> communicators_;
+  std::unique_ptr<Storage> storage_;
+};
+
+}  // namespace lamina

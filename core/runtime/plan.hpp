@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+
+#include <lamina/ops.hpp>
+
+namespace lamina {
+
+/// The tensors for a graph's inputs, by name. Entries that the graph has no use for are ignored.
+using Feeds = std::map<std::string, HostTensor, std::less<>>;
+
+/// What one step of a plan is, for people.
+struct StepReport {
+  Node node;                          ///< With its final layouts.
+  std::string backend;                ///< Where it runs.
+  std::string variant;                ///< The kernel's name for its algorithm.
+  std::vector<std::string> declined;  ///< Why the kernels asked before it said no.
+  bool hoisted = false;               ///< It runs only when a state that it depends on has changed.
+};
+
+/// When one step ran, in seconds from the start of the run.
+struct StepTime {
+  std::size_t step = 0;  ///< Its place in `Plan::steps`.
+  double start = 0;
+  double seconds = 0;
+};
+
+/// A compiled graph: a flat list of prepared kernels.
+class Plan {
+ public:
+  Plan() = default;
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  virtual ~Plan() = default;
+
+  /// Runs the graph and makes its assignments.
+  virtual void run(const Feeds& feeds) = 0;
+  /// The same as `run`, but it times each step.
+  virtual std::vector<StepTime> profile(const Feeds& feeds) = 0;
+  /// One of the graph's outputs. The plan's next run overwrites it.
+  [[nodiscard]] virtual const HostTensor& output(std::string_view name) const = 0;
+
+  [[nodiscard]] virtual std::vector<StepReport> steps() const = 0;
+  /// The device memory that a run needs: states, constants, activations and workspaces.
+  [[nodiscard]] virtual Index memory_bytes() const = 0;
+};
+
+}  // namespace lamina
