@@ -2,6 +2,7 @@
 function(lamina_add_plugin name)
   add_library(lamina_${name} MODULE ${ARGN})
   target_link_libraries(lamina_${name} PRIVATE lamina::lamina)
+  set_property(GLOBAL APPEND PROPERTY LAMINA_PLUGINS lamina_${name})
   # Unloading a library that has started OpenMP threads crashes at exit.
   target_link_options(lamina_${name} PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
   set_target_properties(lamina_${name} PROPERTIES

@@ -1,0 +1,22 @@
+find_package(Boost REQUIRED COMPONENTS unit_test_framework)
+
+add_subdirectory(support)
+
+# lamina_add_test(NAME SOURCE...) builds the Boost.Test program test_NAME, which has its `main` already,
+# and gives it to CTest as NAME.
+function(lamina_add_test name)
+  add_executable(test_${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE lamina_test_support)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  get_property(plugins GLOBAL PROPERTY LAMINA_PLUGINS)
+  if(plugins)
+    add_dependencies(test_${name} ${plugins})
+  endif()
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+foreach(folder core model train cli backends plugins)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

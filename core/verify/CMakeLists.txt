@@ -1,0 +1,1 @@
+target_sources(lamina PRIVATE tensors.cpp)
