@@ -1,0 +1,36 @@
+#pragma once
+
+#include <lamina/options.hpp>
+
+namespace lamina {
+
+/// The name under which layers read the input of their model or block.
+inline constexpr const char* input_name = "input";
+
+struct LayerDescription {
+  std::string name;  ///< In full, as in "stage1.0.conv". It starts the names of the layer's tensors.
+  std::string type;
+  std::vector<std::string> inputs;  ///< Earlier layers, or `input_name`.
+  std::string share;                ///< The earlier layer whose tensors it uses, if any.
+  Setting options;                  ///< The map that its factory reads. Its origin is the layer's.
+};
+
+/// A network as a flat list of layers. It fixes no shapes beyond those in `input`.
+struct ModelDescription {
+  std::vector<std::optional<Index>> input;  ///< One sample: channels, then any spatial axes.
+  std::vector<LayerDescription> layers;
+  std::vector<std::string> outputs;  ///< Names of layers.
+};
+
+/// Reads `input`, `blocks`, `layers` and `outputs` from a config's `model` section, and expands the
+/// blocks. The caller finishes the section, since it may hold other keys.
+[[nodiscard]] ModelDescription read_description(Options& model, const Registry& registry);
+
+/// A `model` section that reads back as the same description.
+[[nodiscard]] Setting description_setting(const ModelDescription& description);
+
+/// The shape of a batch. Open axes get `open_extent`; without one they are a usage error.
+[[nodiscard]] Shape batch_shape(const ModelDescription& description, Index batch,
+                                std::optional<Index> open_extent = {});
+
+}  // namespace lamina
