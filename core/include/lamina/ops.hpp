@@ -161,7 +161,7 @@ struct GatherGrad {
 /// Reductions sum. Scattering, gathering and exchanging cut axis 0 into one equal part a rank.
 enum class Collective : std::uint8_t { all_reduce, reduce_scatter, all_gather, all_to_all, broadcast };
 
-/// x -> an empty ticket. The core runs collectives; no kernel sees them.
+/// x -> a ticket. The core runs collectives; no kernel sees them.
 struct CollectiveStart {
   Collective kind = Collective::all_reduce;
   int root = 0;   ///< The rank that broadcasts.

@@ -1,0 +1,16 @@
+target_sources(lamina PRIVATE
+  build_collectives.cpp
+  build_copies.cpp
+  build_maps.cpp
+  build_products.cpp
+  build_sampling.cpp
+  expr.cpp
+  formulas.cpp
+  geometry.cpp
+  gradient_rules.cpp
+  gradients.cpp
+  graph.cpp
+  map_gradient.cpp
+  ops.cpp
+  tensor.cpp
+  value.cpp)
