@@ -5,6 +5,9 @@
 
 namespace lamina {
 
+/// For options that count channels or positions. The bound keeps products of two from overflowing.
+inline constexpr Range extent_range{.low = 1, .high = 1 << 24};
+
 enum class Mode : std::uint8_t { inference, training };
 
 /// How a tensor is filled before training.

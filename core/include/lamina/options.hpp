@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <limits>
 #include <list>
 #include <optional>
@@ -82,10 +83,12 @@ class Options {
   [[nodiscard]] Setting resolved() const;
 
  private:
+  void refuse_unwanted_name() const;
   [[noreturn]] void fail_at(const Origin& origin, const std::string& message) const;
 
   Setting setting_;
   std::string subject_;
+  bool lone_name_ = false;
   std::set<std::string> asked_;
   std::list<Options> sections_;
 };

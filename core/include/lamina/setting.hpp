@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string_view>
 #include <vector>
 
@@ -10,10 +9,10 @@ namespace lamina {
 
 /// Where a piece of a config was written.
 struct Origin {
-  std::string source;            ///< A file's name, or a command-line argument.
-  std::filesystem::path folder;  ///< What relative paths start from; empty for the working directory.
-  Fault fault = Fault::usage;    ///< What a mistake there is blamed on.
-  int line = 0;                  ///< From 1; 0 if the source has no lines.
+  std::string source;          ///< A file's name, or a command-line argument.
+  std::string folder;          ///< What relative paths start from; empty for the working directory.
+  Fault fault = Fault::usage;  ///< What a mistake there is blamed on.
+  int line = 0;                ///< From 1; 0 if the source has no lines.
   int column = 0;
 
   /// Throws "configs/net.yaml:14:9: message".
@@ -33,6 +32,7 @@ struct Setting {
   Origin key_origin;
 
   [[nodiscard]] static Setting string(std::string text);
+  [[nodiscard]] static Setting strings(const std::vector<std::string>& texts);
   [[nodiscard]] static Setting number(double value);
   [[nodiscard]] static Setting list(std::vector<Setting> items = {});
   [[nodiscard]] static Setting map();
