@@ -1,0 +1,18 @@
+#pragma once
+
+#include <lamina/layer.hpp>
+
+// One function for each file of layers.
+
+namespace lamina {
+
+void register_activations(Registry& registry);
+void register_batch_norm(Registry& registry);
+void register_dropout(Registry& registry);
+void register_linear_layers(Registry& registry);
+void register_losses(Registry& registry);
+void register_merging_layers(Registry& registry);
+void register_pooling_layers(Registry& registry);
+void register_reshaping_layers(Registry& registry);
+
+}  // namespace lamina

@@ -1,0 +1,43 @@
+#include "layers/shapes.hpp"
+
+#include <fmt/core.h>
+
+namespace lamina {
+
+std::size_t spatial_axes(const Value& x) {
+  if (x.rank() < 3 || x.rank() > 5) {
+    throw Error(Fault::usage, "it needs an input with 1 to 3 spatial axes, not " + shape_text(x.shape));
+  }
+  return x.shape.size() - 2;
+}
+
+Shape for_each_axis(const Shape& values, std::size_t axes, std::string_view option) {
+  if (values.size() != 1 && values.size() != axes) {
+    throw Error(Fault::usage, fmt::format("\"{}\" has {} values, but the input has {} spatial {}", option,
+                                          values.size(), axes, axes == 1 ? "axis" : "axes"));
+  }
+  return values.size() == axes ? values : Shape(axes, values.front());
+}
+
+Value along_channels(Graph& graph, const Value& per_channel, const Value& x) {
+  Shape shape(x.shape.size(), 1);
+  shape[1] = per_channel.size();
+  return reshape(graph, per_channel, shape);
+}
+
+std::vector<int> axes_from(int first, const Value& x) {
+  std::vector<int> axes;
+  for (int axis = first; axis < x.rank(); ++axis) axes.push_back(axis);
+  return axes;
+}
+
+int AxisOption::of(const Value& x) const {
+  const Index axis = axis_ < 0 ? axis_ + x.rank() : axis_;
+  if (axis < 1 || axis >= x.rank()) {
+    throw Error(Fault::usage,
+                fmt::format("axis {} is not among the axes of a sample in {}", axis_, shape_text(x.shape)));
+  }
+  return static_cast<int>(axis);
+}
+
+}  // namespace lamina

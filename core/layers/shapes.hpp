@@ -1,0 +1,31 @@
+#pragma once
+
+#include <lamina/layer.hpp>
+
+namespace lamina {
+
+/// How many axes follow batch and channels. Throws unless there are 1 to 3.
+[[nodiscard]] std::size_t spatial_axes(const Value& x);
+
+/// The option's values, with a lone one repeated for each axis.
+[[nodiscard]] Shape for_each_axis(const Shape& values, std::size_t axes, std::string_view option);
+
+/// A [C] tensor as [1, C, 1, ...], so that it broadcasts over `x`.
+Value along_channels(Graph& graph, const Value& per_channel, const Value& x);
+
+/// Every axis of `x` from `first` on.
+[[nodiscard]] std::vector<int> axes_from(int first, const Value& x);
+
+/// An `axis` option, which defaults to the channels. A negative one counts from the end.
+class AxisOption {
+ public:
+  explicit AxisOption(Options& options) : axis_(options.get_or("axis", 1)) {}
+
+  /// Throws for the batch axis, and for one that `x` lacks.
+  [[nodiscard]] int of(const Value& x) const;
+
+ private:
+  int axis_;
+};
+
+}  // namespace lamina

@@ -1,0 +1,43 @@
+#include "layers/window.hpp"
+
+#include "layers/shapes.hpp"
+
+namespace lamina {
+
+WindowOptions::WindowOptions(Options& options, DefaultStride default_stride)
+    : kernel_(options.get<Shape>("kernel", extent_range)),
+      stride_(options.get_or("stride", default_stride == DefaultStride::kernel ? kernel_ : Shape{1},
+                             extent_range)),
+      dilation_(options.get_or("dilation", Shape{1}, extent_range)) {
+  const Setting* padding = options.raw("padding");
+  if (padding == nullptr) return;
+  if (padding->kind == Setting::Kind::scalar &&
+      padding->text.find_first_of("0123456789") == std::string::npos) {
+    same_ = options.choice("padding", {"same", "valid"}) == "same";
+  } else {
+    padding_ = options.get<Shape>("padding", {.low = 0, .high = extent_range.high});
+  }
+}
+
+Window WindowOptions::over(const Value& x) const {
+  const std::size_t axes = spatial_axes(x);
+  Window window{.kernel = for_each_axis(kernel_, axes, "kernel"),
+                .stride = for_each_axis(stride_, axes, "stride"),
+                .dilation = for_each_axis(dilation_, axes, "dilation")};
+  if (same_) {
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      const Index total = window.dilation[axis] * (window.kernel[axis] - 1);
+      window.pad_before.push_back(total / 2);
+      window.pad_after.push_back(total - total / 2);
+    }
+  } else if (padding_.size() == 2 * axes) {
+    const auto middle = padding_.begin() + static_cast<Index>(axes);
+    window.pad_before.assign(padding_.begin(), middle);
+    window.pad_after.assign(middle, padding_.end());
+  } else {
+    window.pad_before = window.pad_after = for_each_axis(padding_, axes, "padding");
+  }
+  return window;
+}
+
+}  // namespace lamina

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <lamina/layer.hpp>
+
+namespace lamina {
+
+/// The `kernel`, `stride`, `dilation` and `padding` of a convolution or a pool, which are read before
+/// the number of spatial axes is known.
+class WindowOptions {
+ public:
+  enum class DefaultStride : std::uint8_t { one, kernel };
+
+  WindowOptions(Options& options, DefaultStride default_stride);
+
+  [[nodiscard]] Window over(const Value& x) const;
+
+ private:
+  Shape kernel_;
+  Shape stride_;
+  Shape dilation_;
+  Shape padding_ = {0};
+  bool same_ = false;
+};
+
+}  // namespace lamina
