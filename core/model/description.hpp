@@ -1,11 +1,16 @@
 #pragma once
 
-#include <lamina/options.hpp>
+#include <array>
+
+#include <lamina/layer.hpp>
 
 namespace lamina {
 
 /// The name under which layers read the input of their model or block.
 inline constexpr const char* input_name = "input";
+
+/// The keys that place a layer or a block in its network. Its other keys are its options.
+inline constexpr std::array structural_keys = {"type", "name", "from", "share", "repeat", "first", "when"};
 
 struct LayerDescription {
   std::string name;  ///< In full, as in "stage1.0.conv". It starts the names of the layer's tensors.
@@ -15,6 +20,15 @@ struct LayerDescription {
   Setting options;                  ///< The map that its factory reads. Its origin is the layer's.
 };
 
+/// How messages name a layer: `layer "conv2"`.
+[[nodiscard]] std::string layer_subject(const std::string& name);
+
+/// A reader of its options that knows the structural keys too, and so can suggest them.
+[[nodiscard]] Options layer_options(const LayerDescription& layer);
+
+/// Checks the layer's type, its options and the number of its inputs.
+[[nodiscard]] std::unique_ptr<Layer> make_layer(const LayerDescription& layer, const Registry& registry);
+
 /// A network as a flat list of layers. It fixes no shapes beyond those in `input`.
 struct ModelDescription {
   std::vector<std::optional<Index>> input;  ///< One sample: channels, then any spatial axes.
@@ -22,8 +36,8 @@ struct ModelDescription {
   std::vector<std::string> outputs;  ///< Names of layers.
 };
 
-/// Reads `input`, `blocks`, `layers` and `outputs` from a config's `model` section, and expands the
-/// blocks. The caller finishes the section, since it may hold other keys.
+/// Reads `input`, `params`, `blocks`, `layers` and `outputs` from a config's `model` section, and
+/// expands the blocks. The caller finishes the section, since it may hold other keys.
 [[nodiscard]] ModelDescription read_description(Options& model, const Registry& registry);
 
 /// A `model` section that reads back as the same description.
