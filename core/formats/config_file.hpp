@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include <lamina/setting.hpp>
 
 namespace lamina {

@@ -34,7 +34,8 @@ class InputFile {
 
 /// Writes the parts one after another. Whatever happens, `path` holds either all of them or what it
 /// held before.
-void write_atomically(const std::filesystem::path& path, const std::vector<std::span<const std::byte>>& parts);
+void write_atomically(const std::filesystem::path& path,
+                      const std::vector<std::span<const std::byte>>& parts);
 void write_atomically(const std::filesystem::path& path, std::string_view text);
 
 }  // namespace lamina

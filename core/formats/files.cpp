@@ -1,0 +1,92 @@
+#include "formats/files.hpp"
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+namespace lamina {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::error_code last_error() { return {errno, std::generic_category()}; }
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+
+/// Returns once the bytes are on the disk, so that a power cut cannot leave the new name on a part of them.
+std::error_code write_durably(const fs::path& path, const std::vector<std::span<const std::byte>>& parts) {
+  const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "wb"));
+  if (!file) return last_error();
+  for (const auto& part : parts) {
+    if (!part.empty() && std::fwrite(part.data(), part.size(), 1, file.get()) != 1) return last_error();
+  }
+  if (std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) return last_error();
+  return {};
+}
+
+}  // namespace
+
+InputFile::InputFile(fs::path path, Fault fault) : path_(std::move(path)), fault_(fault) {
+  std::error_code error;
+  remaining_ = static_cast<Index>(fs::file_size(path_, error));
+  if (error) fail("cannot read it: " + error.message());
+  stream_.open(path_, std::ios::binary);
+  if (!stream_) fail("cannot read it: " + last_error().message());
+}
+
+template <class Container>
+Container InputFile::read(Index bytes, std::string_view what) {
+  if (bytes < 0 || bytes > remaining_) {
+    fail(fmt::format("the file is cut short: {} needs {} bytes, but {} are left", what, bytes, remaining_));
+  }
+  Container contents;
+  contents.resize(static_cast<std::size_t>(bytes));
+  if (!stream_.read(reinterpret_cast<char*>(contents.data()), bytes)) {
+    fail(fmt::format("cannot read {}: {}", what, last_error().message()));
+  }
+  remaining_ -= bytes;
+  return contents;
+}
+
+std::string InputFile::read_text(Index bytes, std::string_view what) {
+  return read<std::string>(bytes, what);
+}
+
+std::vector<std::byte> InputFile::read_bytes(Index bytes, std::string_view what) {
+  return read<std::vector<std::byte>>(bytes, what);
+}
+
+std::uint64_t InputFile::read_little_endian(int bytes, std::string_view what) {
+  std::uint64_t number = 0;
+  unsigned shift = 0;
+  for (const std::byte byte : read_bytes(bytes, what)) {
+    number |= std::to_integer<std::uint64_t>(byte) << shift;
+    shift += 8;
+  }
+  return number;
+}
+
+void InputFile::fail(const std::string& message) const {
+  throw Error(fault_, path_.string() + ": " + message);
+}
+
+void write_atomically(const fs::path& path, const std::vector<std::span<const std::byte>>& parts) {
+  const fs::path partial = fmt::format("{}.{}.partial", path.string(), getpid());
+  std::error_code error = write_durably(partial, parts);
+  if (!error) fs::rename(partial, path, error);
+  if (!error) return;
+  std::error_code ignored;
+  fs::remove(partial, ignored);
+  throw Error(Fault::other, fmt::format("{}: cannot write it: {}", path.string(), error.message()));
+}
+
+void write_atomically(const fs::path& path, std::string_view text) {
+  write_atomically(path, std::vector{std::as_bytes(std::span(text))});
+}
+
+}  // namespace lamina
