@@ -1,0 +1,33 @@
+#pragma once
+
+#include "compile/compilation.hpp"
+
+// The compile passes, in the order in which they run. Memory planning, the last, is in memory.hpp.
+
+namespace lamina {
+
+/// Removes duplicate nodes, and every node, output and source that no result depends on.
+void simplify(Graph& graph);
+
+/// Moves a constant scale for each channel, such as batch norm's in inference, into the weights of the
+/// convolution before it.
+void fold_scales(Graph& graph);
+
+/// Gives each node to the first target that takes it, and inserts transfers between targets.
+[[nodiscard]] Compilation place(Graph graph, std::span<const Target> targets, const StateHomes& state_homes);
+
+/// Joins maps to each other, and to the convolutions and pools around them, where a kernel agrees.
+void fuse(Compilation& compilation);
+
+/// Gives each value a layout, and inserts conversions where a kernel needs another.
+void choose_layouts(Compilation& compilation);
+
+/// Computes each assignment in its state's own storage where no reader of the old value comes later,
+/// and copies it there at the end otherwise.
+void order_writes(Compilation& compilation);
+
+/// Prepares the kernels, adds the packing that they ask for, and moves steps whose inputs do not change
+/// from run to run to the front.
+void hoist(Compilation& compilation);
+
+}  // namespace lamina

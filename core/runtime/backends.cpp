@@ -1,0 +1,105 @@
+#include "runtime/backends.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/format.h>
+
+namespace lamina {
+namespace {
+
+/// The backend that a name asks for, and how.
+struct Choice {
+  std::string backend;
+  DeviceOptions options;
+};
+
+Choice parse_choice(std::string_view text, DeviceOptions options) {
+  if (const auto at = text.find('@'); at != std::string_view::npos) {
+    options.precision = parse_precision(text.substr(at + 1));
+    text = text.substr(0, at);
+  }
+  if (const auto colon = text.find(':'); colon != std::string_view::npos) {
+    const char* end = std::to_address(text.end());
+    const auto parsed = std::from_chars(std::to_address(text.begin() + colon + 1), end, options.index);
+    if (parsed.ec != std::errc{} || parsed.ptr != end || options.index < 0) {
+      throw Error(Fault::usage, fmt::format("backend \"{}\": a device's number must follow the colon", text));
+    }
+    text = text.substr(0, colon);
+  }
+  return {std::string(text), options};
+}
+
+Target open_target(const Registry& registry, const Backend& backend, const Choice& choice) {
+  const int index = choice.options.index;
+  const Index devices = std::ssize(backend.list());
+  if (index >= devices) {
+    throw Error(Fault::backend, fmt::format("backend \"{}\" has no device {}: it has {}, numbered from 0",
+                                            choice.backend, index, devices));
+  }
+  Target target{.name = index == 0 ? choice.backend : fmt::format("{}:{}", choice.backend, index),
+                .device = backend.open(choice.options)};
+  for (const KernelFactory& factory : registry.kernels) {
+    if (factory.backend == choice.backend) target.factories.push_back(factory);
+  }
+  std::ranges::stable_sort(target.factories, std::greater{}, &KernelFactory::priority);
+  return target;
+}
+
+Error missing(const std::string& what, const Registry& registry, const std::string& where_looked) {
+  const std::vector<std::string> names = registry.backends.names();
+  std::string message = fmt::format("no plugin provides {}", what);
+  if (!names.empty()) message += fmt::format(" (there is only: {})", fmt::join(names, ", "));
+  if (!where_looked.empty()) message += "\n" + where_looked;
+  return {Fault::backend, message};
+}
+
+Target open_best(const Registry& registry, const DeviceOptions& options, const std::string& where_looked) {
+  std::vector<std::string> names = registry.backends.names();
+  const auto priority = [&](const std::string& name) { return registry.backends.find(name)->priority; };
+  std::erase_if(names, [&](const std::string& name) { return priority(name) < 0; });
+  if (names.empty())
+    throw missing("a backend that \"auto\" can take, such as \"cpu\"", registry, where_looked);
+  std::ranges::stable_sort(names, std::greater{}, priority);
+
+  std::string reasons;
+  for (const std::string& name : names) {
+    try {
+      return open_target(registry, *registry.backends.find(name), {name, options});
+    } catch (const Error& error) {
+      reasons += fmt::format("\n  {}: {}", name, error.what());
+    }
+  }
+  throw Error(Fault::backend, "no backend is available:" + reasons);
+}
+
+}  // namespace
+
+Precision parse_precision(std::string_view name) {
+  constexpr std::array<std::string_view, 5> names = {"fp32", "tf32", "bf16", "fp16", "fixed"};
+  const auto position = std::ranges::find(names, name) - names.begin();
+  if (position == std::ssize(names)) {
+    throw Error(Fault::usage,
+                fmt::format("unknown precision \"{}\"; choose from {}", name, fmt::join(names, ", ")));
+  }
+  return static_cast<Precision>(position);
+}
+
+std::vector<Target> open_backends(const Registry& registry, const std::vector<std::string>& names,
+                                  const DeviceOptions& defaults, const std::string& where_looked) {
+  if (names.empty()) throw Error(Fault::usage, "the list of backends is empty");
+  std::vector<Target> targets;
+  for (const std::string& name : names) {
+    const Choice choice = parse_choice(name, defaults);
+    if (choice.backend == "auto") {
+      targets.push_back(open_best(registry, choice.options, where_looked));
+    } else if (const Backend* backend = registry.backends.find(choice.backend)) {
+      targets.push_back(open_target(registry, *backend, choice));
+    } else {
+      throw missing(fmt::format("the backend \"{}\"", choice.backend), registry, where_looked);
+    }
+  }
+  return targets;
+}
+
+}  // namespace lamina

@@ -1,0 +1,38 @@
+#include "runtime/engine.hpp"
+
+#include "compile/passes.hpp"
+#include "runtime/replay.hpp"
+#include "runtime/storage.hpp"
+
+namespace lamina {
+
+Engine::Engine(std::vector<Target> targets, std::vector<Communicator*> communicators)
+    : targets_(std::move(targets)),
+      communicators_(std::move(communicators)),
+      storage_(std::make_unique<Storage>(targets_)) {}
+
+Engine::~Engine() = default;
+
+void Engine::set_state(const std::string& name, HostTensor contents) {
+  storage_->write(name, std::move(contents));
+}
+bool Engine::has_state(const std::string& name) const { return storage_->contains(name); }
+HostTensor Engine::state(const std::string& name) const { return storage_->read(name); }
+
+std::unique_ptr<Plan> Engine::compile(Graph graph, const CompileOptions& options) {
+  simplify(graph);
+  if (options.optimize) fold_scales(graph);
+  Compilation compilation = place(std::move(graph), targets_, storage_->homes());
+  if (options.optimize) fuse(compilation);
+  choose_layouts(compilation);
+  order_writes(compilation);
+  hoist(compilation);
+  MemoryPlan memory = plan_memory(compilation, options.guard);
+
+  for (const NamedValue& state : compilation.graph.states) {
+    storage_->homes()[state.name] = compilation.homes.at(state.value.id);
+  }
+  return make_replay(std::move(compilation), std::move(memory), *storage_, communicators_);
+}
+
+}  // namespace lamina

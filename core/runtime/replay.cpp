@@ -1,0 +1,211 @@
+#include "runtime/replay.hpp"
+
+#include <chrono>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "runtime/binding.hpp"
+
+namespace lamina {
+namespace {
+
+/// The host's side of a transfer or a collective.
+struct Staging {
+  std::vector<std::byte> send;
+  std::vector<std::byte> receive;
+  std::unique_ptr<Request> request;
+};
+
+class Replay final : public Plan {
+ public:
+  Replay(Compilation compilation, MemoryPlan memory, Storage& storage,
+         std::span<Communicator* const> communicators)
+      : compilation_(std::move(compilation)),
+        memory_(std::move(memory)),
+        storage_(&storage),
+        communicators_(communicators) {
+    for (const Step& step : compilation_.steps) {
+      const auto* start = step.node.as<CollectiveStart>();
+      if (start != nullptr && (start->group < 0 || start->group >= std::ssize(communicators))) {
+        throw Error(Fault::backend, fmt::format("layer \"{}\" needs a communicator", step.node.layer));
+      }
+    }
+  }
+
+  void run(const Feeds& feeds) override {
+    execute(feeds, [&](bool hoisted) {
+      if (hoisted) {
+        for (std::size_t at = 0; at < actions_.size() && compilation_.steps[at].hoisted; ++at) {
+          if (actions_[at]) actions_[at]();
+        }
+      } else {
+        for (const Launches& segment : segments_) segment();
+      }
+    });
+  }
+
+  std::vector<StepTime> profile(const Feeds& feeds) override {
+    std::vector<StepTime> times;
+    const auto origin = std::chrono::steady_clock::now();
+    execute(feeds, [&](bool hoisted) {
+      for (std::size_t at = 0; at < actions_.size(); ++at) {
+        const Step& step = compilation_.steps[at];
+        if (step.hoisted != hoisted || !actions_[at]) continue;
+        const std::chrono::duration<double> start = std::chrono::steady_clock::now() - origin;
+        times.push_back({at, start.count(), device(step.target).time(actions_[at])});
+      }
+    });
+    return times;
+  }
+
+  [[nodiscard]] const HostTensor& output(std::string_view name) const override {
+    const auto found = outputs_.find(name);
+    if (found == outputs_.end())
+      throw Error(Fault::usage, fmt::format("no run has given an output \"{}\"", name));
+    return found->second;
+  }
+
+  [[nodiscard]] std::vector<StepReport> steps() const override {
+    std::vector<StepReport> reports;
+    reports.reserve(compilation_.steps.size());
+    for (const Step& step : compilation_.steps) {
+      std::string variant = is_staged(step) ? "through the host" : "view";
+      if (step.kernel) variant = step.kernel->variant();
+      reports.push_back(
+          {step.node, compilation_.targets[step.target].name, variant, step.declined, step.hoisted});
+    }
+    return reports;
+  }
+
+  [[nodiscard]] Index memory_bytes() const override {
+    Index total = std::reduce(memory_.scratch_bytes.begin(), memory_.scratch_bytes.end()) +
+                  std::reduce(memory_.kept_bytes.begin(), memory_.kept_bytes.end());
+    for (const NamedValue& state : compilation_.graph.states) total += storage_bytes(state.value);
+    return total;
+  }
+
+ private:
+  static bool is_staged(const Step& step) {
+    return is_collective(step.node) || step.node.as<Transfer>() != nullptr;
+  }
+
+  [[nodiscard]] Device& device(int target) const { return *compilation_.targets[target].device; }
+  [[nodiscard]] DeviceSpan span_of(const Value& value) const { return (*binding_)[value]; }
+
+  /// `run_steps` runs the hoisted steps if it is given true, and the others if false.
+  template <class RunSteps>
+  void execute(const Feeds& feeds, RunSteps run_steps) {
+    bind();
+    binding_->poison();
+    if (const std::uint64_t version = binding_->read_only_version(); hoisted_version_ != version) {
+      run_steps(true);
+      hoisted_version_ = version;
+    }
+    for (const auto& [name, value] : compilation_.graph.inputs) {
+      const auto feed = feeds.find(name);
+      if (feed == feeds.end()) throw Error(Fault::usage, fmt::format("the input \"{}\" was not fed", name));
+      require_form(name, feed->second, value.dtype, value.shape);
+      span_of(value).upload(feed->second.bytes);
+    }
+    binding_->note_assignments();
+    run_steps(false);
+    for (const auto& [name, value] : compilation_.graph.outputs)
+      span_of(value).download(outputs_.at(name).bytes);
+    for (const Target& target : compilation_.targets) target.device->finish();
+    binding_->check_guards();
+  }
+
+  void bind() {
+    if (!binding_) {
+      binding_ = std::make_unique<Binding>(compilation_, memory_, *storage_);
+      for (const auto& [name, value] : compilation_.graph.outputs) {
+        outputs_[name] = HostTensor::zeros(value.shape, value.dtype);
+      }
+    }
+    if (!binding_->follow_scratch()) return;
+    actions_.clear();
+    for (const Step& step : compilation_.steps) actions_.push_back(action_for(step));
+    record_segments();
+  }
+
+  /// Empty for a view.
+  Launches action_for(const Step& step) {
+    if (is_staged(step)) return staged_action(step.node);
+    if (!step.kernel) return {};
+    Arguments arguments;
+    for (const Value& input : step.reads()) arguments.inputs.push_back(span_of(input).view);
+    for (const Value& output : step.node.outputs) arguments.outputs.push_back(span_of(output).view);
+    if (step.workspace) arguments.workspace = span_of(*step.workspace).view;
+    return [kernel = step.kernel.get(), arguments] { kernel->run(arguments); };
+  }
+
+  Launches staged_action(const Node& node) {
+    const DeviceSpan source = span_of(node.inputs[0]);
+    const DeviceSpan target = span_of(node.outputs[0]);
+    if (node.as<CollectiveWait>() != nullptr) {
+      Staging* staging = &stagings_[node.inputs[0].id];
+      staging->receive.resize(target.view.bytes);
+      return [staging, target] {
+        staging->request->wait();
+        target.upload(staging->receive);
+      };
+    }
+    Staging* staging = &stagings_[node.outputs[0].id];
+    staging->send.resize(source.view.bytes);
+    if (const auto* start = node.as<CollectiveStart>()) {
+      return [staging, source, start, dtype = node.inputs[0].dtype,
+              communicator = communicators_[start->group]] {
+        source.download(staging->send);
+        staging->request =
+            communicator->start(start->kind, start->root, dtype, staging->send, staging->receive);
+      };
+    }
+    return [staging, source, target] {
+      source.download(staging->send);
+      target.upload(staging->send);
+    };
+  }
+
+  /// Each run of kernels on one device is recorded as a whole; the host's own steps lie between them.
+  void record_segments() {
+    segments_.clear();
+    std::vector<Launches> pending;
+    int pending_target = 0;
+    const auto flush = [&] {
+      if (pending.empty()) return;
+      segments_.push_back(device(pending_target).record([launches = std::move(pending)] {
+        for (const Launches& launch : launches) launch();
+      }));
+      pending = {};
+    };
+    for (std::size_t at = 0; at < actions_.size(); ++at) {
+      const Step& step = compilation_.steps[at];
+      if (step.hoisted || !actions_[at]) continue;
+      if (is_staged(step) || step.target != pending_target) flush();
+      pending_target = step.target;
+      (is_staged(step) ? segments_ : pending).push_back(actions_[at]);
+    }
+    flush();
+  }
+
+  Compilation compilation_;
+  MemoryPlan memory_;
+  Storage* storage_;
+  std::span<Communicator* const> communicators_;
+  std::unique_ptr<Binding> binding_;
+  std::optional<std::uint64_t> hoisted_version_;
+  std::map<int, Staging> stagings_;  ///< By the id of the ticket, or of the transfer's result.
+  std::vector<Launches> actions_;    ///< One for each step.
+  std::vector<Launches> segments_;
+  Feeds outputs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Plan> make_replay(Compilation compilation, MemoryPlan memory, Storage& storage,
+                                  std::span<Communicator* const> communicators) {
+  return std::make_unique<Replay>(std::move(compilation), std::move(memory), storage, communicators);
+}
+
+}  // namespace lamina

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <lamina/communicator.hpp>
+
+#include "compile/memory.hpp"
+#include "runtime/plan.hpp"
+#include "runtime/storage.hpp"
+
+namespace lamina {
+
+/// The plan that runs a finished compilation.
+[[nodiscard]] std::unique_ptr<Plan> make_replay(Compilation compilation, MemoryPlan memory, Storage& storage,
+                                                std::span<Communicator* const> communicators);
+
+}  // namespace lamina

@@ -1,0 +1,66 @@
+#include "runtime/storage.hpp"
+
+#include <fmt/core.h>
+
+namespace lamina {
+
+void require_form(const std::string& name, const HostTensor& tensor, DType dtype, const Shape& shape) {
+  if (tensor.dtype != dtype || tensor.shape != shape ||
+      std::ssize(tensor.bytes) != byte_count(dtype, tensor.size())) {
+    throw Error(Fault::usage,
+                fmt::format("\"{}\" must be {} {}, but is {} {}", name, dtype_name(dtype), shape_text(shape),
+                            dtype_name(tensor.dtype), shape_text(tensor.shape)));
+  }
+}
+
+void Storage::require_present(const std::string& name) const {
+  if (!contains(name)) throw Error(Fault::usage, fmt::format("the tensor \"{}\" has not been set", name));
+}
+
+void Storage::write(const std::string& name, HostTensor contents) {
+  State& state = states_[name];
+  if (state.buffer) {
+    require_form(name, contents, state.host.dtype, state.host.shape);
+    state.device->upload(contents.bytes, state.view());
+  } else {
+    state.host = std::move(contents);
+  }
+  ++state.version;
+}
+
+HostTensor Storage::read(const std::string& name) const {
+  require_present(name);
+  const State& state = states_.at(name);
+  if (!state.buffer) return state.host;
+  HostTensor contents = HostTensor::zeros(state.host.shape, state.host.dtype);
+  state.device->download(state.view(), contents.bytes);
+  return contents;
+}
+
+Storage::State& Storage::resident(const NamedValue& declared) {
+  require_present(declared.name);
+  State& state = states_.at(declared.name);
+  if (state.buffer && state.host.dtype == declared.value.dtype && state.host.shape == declared.value.shape) {
+    return state;
+  }
+  require_form(declared.name, state.host, declared.value.dtype, declared.value.shape);
+  state.device = targets_[homes_.at(declared.name)].device.get();
+  state.buffer = state.device->allocate(std::ssize(state.host.bytes));
+  state.device->upload(state.host.bytes, state.view());
+  state.host.bytes = std::vector<std::byte>();
+  return state;
+}
+
+Buffer* Storage::scratch(int target, Index bytes) {
+  Arena& arena = arenas_[target];
+  if (bytes > arena.bytes) {
+    Device& device = *targets_[target].device;
+    device.finish();
+    ++generation_;
+    arena = {};  // First, so that the old and the new never need room together.
+    arena = {device.allocate(bytes), bytes};
+  }
+  return arena.buffer.get();
+}
+
+}  // namespace lamina
