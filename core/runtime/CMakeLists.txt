@@ -1,7 +1,11 @@
+find_package(Boost REQUIRED COMPONENTS filesystem)
+
 target_sources(lamina PRIVATE
   backends.cpp
   binding.cpp
   device.cpp
   engine.cpp
+  plugins.cpp
   replay.cpp
   storage.cpp)
+target_link_libraries(lamina PRIVATE Boost::filesystem ${CMAKE_DL_LIBS})
