@@ -1,1 +1,6 @@
-target_sources(lamina PRIVATE tensors.cpp)
+set(case_tables chain_cases.cpp copy_cases.cpp map_cases.cpp product_cases.cpp reduce_cases.cpp
+                sampling_cases.cpp)
+target_sources(lamina PRIVATE cases.cpp conformance.cpp tensors.cpp trial.cpp ${case_tables})
+
+# The tables only describe graphs: optimising them would slow the build and speed up nothing.
+set_source_files_properties(${case_tables} TARGET_DIRECTORY lamina PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,235 @@
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "verify/cases.hpp"
+
+// Pieces of real networks, which the compiler offers to a backend as fused groups.
+
+namespace lamina::verify {
+namespace {
+
+Expr relu(const Expr& x) { return max(x, 0); }
+Expr leaky_relu(const Expr& x) { return select(x > 0, x, x * 0.1); }
+Expr silu(const Expr& x) { return x * sigmoid(x); }
+
+/// Builds layers with random parameters, and remembers what has a gradient to check.
+class Chain {
+ public:
+  explicit Chain(Trial& trial) : trial_(&trial), graph_(&trial.graph) {}
+
+  Value input(const Shape& shape, Interval range = {}) { return track(trial_->input(shape, range)); }
+  Value apply(const Expr& formula) { return map(*graph_, formula); }
+
+  Value per_channel(const Value& x, Interval range = {}) {
+    Shape shape(x.shape.size(), 1);
+    shape[1] = x.shape[1];
+    return reshape(*graph_, track(trial_->state({x.shape[1]}, range)), shape);
+  }
+
+  /// Its weights keep activations at about the size that they had, unless a range is given.
+  Value conv(const Value& x, Index filters, Index kernel, Index stride, std::optional<Interval> range = {}) {
+    const Window window = square_window(x.rank() - 2, kernel, stride, kernel / 2);
+    Shape shape = window.kernel;
+    shape.insert(shape.begin(), {filters, x.shape[1]});
+    const double bound = std::sqrt(3.0 * static_cast<double>(filters) / static_cast<double>(element_count(shape)));
+    return lamina::conv(*graph_, x, track(trial_->state(shape, range.value_or(Interval{-bound, bound}))), {window});
+  }
+
+  Value bias(const Value& x) { return apply(x + per_channel(x)); }
+
+  Value scale_and_shift(const Value& x) {
+    const Value scale = per_channel(x, positive);
+    return apply(x * scale + per_channel(x));
+  }
+
+  /// Whole numbers stay half a unit from zero, so no rounding changes their sign.
+  Value shift_clear_of_zero(const Value& x) { return apply(x + per_channel(x, small_integers) + 0.5); }
+
+  Value batch_norm(const Value& x) {
+    std::vector<int> axes = {0};
+    for (int axis = 2; axis < x.rank(); ++axis) axes.push_back(axis);
+    const std::vector<Value> sums = evaluate(*graph_, {{x, Reducer::sum}, {x * x, Reducer::sum}}, axes);
+    const double share = static_cast<double>(x.shape[1]) / static_cast<double>(x.size());
+    const Value mean = apply(sums[0] * share);
+    const Value variance = apply(sums[1] * share - mean * mean);
+    const Value running = trial_->state(variance.shape, positive);
+    graph_->assign(running, apply(running * 0.9 + variance * 0.1));
+    const Value scale = apply(per_channel(x, positive) / sqrt(variance + 1e-5));
+    return apply((x - mean) * scale + per_channel(x));
+  }
+
+  /// Its key moves on with every run.
+  Value dropout(const Value& x) {
+    const Value key = trial_->state(trial_->random({}, {0, 0x1p32}, DType::u32));
+    const Value one = graph_->constant(HostTensor::filled({}, 1, DType::u32));
+    graph_->assign(key, evaluate(*graph_, {{add_words(key, one), Reducer::none, DType::u32}}).front());
+    return apply(select(uniform(hash(element_index(), key)) < 0.25, 0, x / 0.75));
+  }
+
+  Value pool(const Value& x, PoolKind kind, Index kernel) {
+    return lamina::pool(*graph_, x, {kind, square_window(x.rank() - 2, kernel, 2, (kernel - 1) / 2)});
+  }
+
+  [[nodiscard]] const std::vector<Value>& tracked() const { return tracked_; }
+
+ private:
+  Value track(const Value& value) { return tracked_.emplace_back(value); }
+
+  Trial* trial_;
+  Graph* graph_;
+  std::vector<Value> tracked_;
+};
+
+/// The main convolution of a chain.
+struct Geometry {
+  Shape input;
+  Index filters = 0;
+  Index kernel = 3;
+  Index stride = 1;
+};
+
+using BuildChain = Value (*)(Chain&, const Geometry&);
+
+Value main_conv(Chain& c, const Geometry& g, const Value& x, std::optional<Interval> weights = {}) {
+  return c.conv(x, g.filters, g.kernel, g.stride, weights);
+}
+
+template <Expr (*activation)(const Expr&)>
+Value conv_bias_kink(Chain& c, const Geometry& g) {
+  const Value y = main_conv(c, g, c.input(g.input, small_integers), small_integers);
+  return c.apply(activation(c.shift_clear_of_zero(y)));
+}
+
+Value conv_bias_silu(Chain& c, const Geometry& g) {
+  return c.apply(silu(c.bias(main_conv(c, g, c.input(g.input)))));
+}
+
+/// The shift makes the map of zero differ from zero, which shows if padding comes before it.
+Value shift_relu_conv(Chain& c, const Geometry& g) {
+  return main_conv(c, g, c.apply(relu(c.shift_clear_of_zero(c.input(g.input, small_integers)))));
+}
+
+template <Expr (*activation)(const Expr&)>
+Value conv_norm_conv(Chain& c, const Geometry& g) {
+  const Value hidden = c.apply(activation(c.batch_norm(main_conv(c, g, c.input(g.input)))));
+  return c.conv(hidden, g.filters, 3, 1);
+}
+
+template <Expr (*activation)(const Expr&)>
+Value residual_block(Chain& c, const Geometry& g) {
+  const Value x = c.apply(activation(c.shift_clear_of_zero(c.input(g.input, small_integers))));
+  const Value hidden = c.apply(activation(c.batch_norm(main_conv(c, g, x))));
+  const Value y = c.batch_norm(c.conv(hidden, g.filters, 3, 1));
+  const Value shortcut = y.shape == x.shape ? x : c.batch_norm(c.conv(x, g.filters, 1, g.stride));
+  return c.apply(activation(y + shortcut));
+}
+
+Value scaled_residual(Chain& c, const Geometry& g) {
+  const Value y = c.bias(main_conv(c, g, c.input(g.input)));
+  return c.apply(y * 0.25 + c.input(y.shape));
+}
+
+Value conv_norm_average_pool(Chain& c, const Geometry& g) {
+  return c.pool(c.apply(silu(c.batch_norm(main_conv(c, g, c.input(g.input))))), PoolKind::average, 2);
+}
+
+Value conv_affine_clamp_max_pool(Chain& c, const Geometry& g) {
+  const Value y = c.scale_and_shift(main_conv(c, g, c.input(g.input)));
+  return c.pool(c.apply(min(relu(y), 1)), PoolKind::max, 2);
+}
+
+/// Whole numbers that tie still tie after the same map, so every backend has the same winners.
+Value shift_relu_max_pool(Chain& c, const Geometry& g) {
+  const Value x = c.apply(relu(c.shift_clear_of_zero(c.input(g.input, small_integers))));
+  return c.apply(c.pool(x, PoolKind::max, g.stride == 1 ? 2 : 3) * 0.5);
+}
+
+Value dropout_conv_dropout(Chain& c, const Geometry& g) {
+  return c.dropout(main_conv(c, g, c.dropout(c.input(g.input))));
+}
+
+/// Two steps, so that the second must see the new weights in whatever form the backend keeps them.
+void sgd_steps(Trial& t, const Geometry& g) {
+  t.runs = 2;
+  Chain c(t);
+  const Value x = t.input(g.input);
+  const Value y = c.conv(c.apply(tanh(c.bias(main_conv(c, g, x)))), 8, 3, 1);
+  const std::vector<Value> slopes = t.backward(y, c.tracked());
+  const Value rate = t.input({}, {0.001, 0.002});
+  for (std::size_t i = 0; i < slopes.size(); ++i) {
+    const Value& weight = c.tracked()[i];
+    const Value velocity = t.state(weight.shape);
+    const Expr next = velocity * 0.9 + slopes[i] + weight * 0.01;
+    const std::vector<Value> updated = evaluate(t.graph, {{next}, {weight - rate * next}});
+    t.graph.assign(velocity, updated[0]);
+    t.graph.assign(weight, updated[1]);
+  }
+  t.check(y);
+}
+
+void add_chains(CaseTable& table, const Geometry& g) {
+  const std::string geometry = fmt::format("{} to {} k{} s{}", compact_text(g.input), g.filters, g.kernel, g.stride);
+  const auto add_forward = [&](const char* name, BuildChain build) {
+    table.add(fmt::format("chain/{} {}", name, geometry), [=](Trial& t) {
+      Chain chain(t);
+      t.check(build(chain, g));
+    });
+  };
+  const auto add_with_gradients = [&](const char* name, BuildChain build) {
+    add_forward(name, build);
+    table.add(fmt::format("chain/{} {} with gradients", name, geometry), [=](Trial& t) {
+      Chain chain(t);
+      const Value y = build(chain, g);
+      t.check_with_gradients(y, chain.tracked());
+    });
+  };
+  add_with_gradients("conv bias relu", conv_bias_kink<relu>);
+  add_with_gradients("conv bias leaky_relu", conv_bias_kink<leaky_relu>);
+  add_with_gradients("conv bias silu", conv_bias_silu);
+  add_with_gradients("shift relu conv", shift_relu_conv);
+  add_with_gradients("conv norm silu conv", conv_norm_conv<silu>);
+  add_with_gradients("residual block silu", residual_block<silu>);
+  add_with_gradients("scaled residual", scaled_residual);
+  add_with_gradients("conv norm silu avg_pool", conv_norm_average_pool);
+  add_with_gradients("shift relu max_pool", shift_relu_max_pool);
+  add_with_gradients("dropout conv dropout", dropout_conv_dropout);
+  // A rounding could flip a choice in these, which moves a gradient but not a value.
+  add_forward("conv norm relu conv", conv_norm_conv<relu>);
+  add_forward("residual block relu", residual_block<relu>);
+  add_forward("conv affine clamp max_pool", conv_affine_clamp_max_pool);
+  table.add("chain/sgd steps " + geometry, [=](Trial& t) { sgd_steps(t, g); });
+}
+
+void add_state_updates(CaseTable& table) {
+  table.add("chain/two states trade places", [](Trial& t) {
+    t.runs = 3;
+    const Value a = t.state({17, 33});
+    const Value b = t.state({17, 33});
+    t.graph.assign(a, b);
+    t.graph.assign(b, map(t.graph, a * 2));
+  });
+  table.add("chain/a state is read after its update is made", [](Trial& t) {
+    t.runs = 2;
+    const Value weight = t.state({17, 17});
+    const Value next = map(t.graph, weight * 0.5 + t.input({17, 17}));
+    t.graph.assign(weight, next);
+    t.check(matmul(t.graph, next, weight));
+  });
+}
+
+}  // namespace
+
+void add_chain_cases(CaseTable& table) {
+  add_chains(table, {{2, 16, 13, 14}, 16});
+  add_chains(table, {{3, 17, 6, 5}, 17});
+  add_chains(table, {{2, 32, 4, 4}, 64});
+  add_chains(table, {{2, 3, 11, 9}, 8});
+  add_chains(table, {{2, 16, 11, 10}, 32, 3, 2});
+  add_chains(table, {{2, 100, 5, 5}, 24, 1});
+  add_chains(table, {{3, 8, 21}, 8});
+  add_chains(table, {{1, 8, 4, 5, 4}, 8});
+  add_state_updates(table);
+}
+
+}  // namespace lamina::verify

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <random>
+
+#include <lamina/builder.hpp>
+
+#include "runtime/plan.hpp"
+
+namespace lamina::verify {
+
+/// Where random elements lie: from `low` up to, but not including, `high`.
+struct Interval {
+  double low = -1;
+  double high = 1;
+  bool whole = false;  ///< Whole numbers only: ties are common, and sums are exact.
+};
+
+/// For sums that end in a few elements, where cancellation would make any relative error possible.
+inline constexpr Interval positive{0.25, 1};
+inline constexpr Interval small_integers{-3, 4, true};
+
+/// The graph of one conformance case, with the tensors that it runs on.
+class Trial {
+ public:
+  /// The name and the seed decide every random number.
+  Trial(const std::string& name, std::uint64_t seed);
+
+  [[nodiscard]] HostTensor random(const Shape& shape, Interval range = {}, DType dtype = DType::f32);
+
+  Value input(HostTensor contents);
+  Value input(const Shape& shape, Interval range = {}, DType dtype = DType::f32);
+  Value state(HostTensor contents);
+  Value state(const Shape& shape, Interval range = {});
+  /// An input which, if `after_conv` is set and it has spatial axes, has been through a convolution that
+  /// changes nothing. Its readers then see the backend's own layout, and may be fused with that.
+  Value activation(const Shape& shape, Interval range = {});
+
+  /// Compares a value with the reference's. Assigned states are always compared.
+  void check(const Value& value);
+  void check(const std::vector<Value>& values);
+  /// The gradients that follow from a random gradient for y.
+  [[nodiscard]] std::vector<Value> backward(const Value& y, const std::vector<Value>& wanted, Interval range = {});
+  /// Checks y, and its gradient for each of `wanted`.
+  void check_with_gradients(const Value& y, const std::vector<Value>& wanted, Interval range = {});
+
+  Graph graph;
+  Feeds feeds;
+  Feeds states;
+  int runs = 1;  ///< How many times the graph runs before it is compared.
+  bool after_conv = false;
+
+ private:
+  std::string state_prefix_;  ///< Cases share an engine, in which a name has one shape for good.
+  std::mt19937_64 seeds_;
+};
+
+}  // namespace lamina::verify

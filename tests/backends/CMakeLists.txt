@@ -1,0 +1,2 @@
+lamina_add_test(reference gradients_test.cpp reference_test.cpp)
+lamina_add_test(conformance conformance_test.cpp planted_faults_test.cpp)
