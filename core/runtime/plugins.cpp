@@ -52,7 +52,8 @@ std::vector<fs::path> plugin_files_in(const fs::path& folder) {
 bool is_cut_short(const fs::path& file) {
   ElfW(Ehdr) header{};
   std::ifstream(file, std::ios::binary).read(reinterpret_cast<char*>(&header), sizeof(header));
-  const bool native_library = std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ehsize == sizeof(header);
+  const bool native_library =
+      std::memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_ehsize == sizeof(header);
   return native_library && fs::file_size(file) < header.e_shoff + header.e_shnum * sizeof(ElfW(Shdr));
 }
 
@@ -70,7 +71,8 @@ const PluginDescriptor* open_library(const fs::path& file) {
     const char* cause = dlerror();
     refuse("it cannot be loaded: " + (cause != nullptr ? cause : failed.message()));
   }
-  if (!library.has(entry_point)) refuse(fmt::format("it is not a Lamina plugin: it has no {}()", entry_point));
+  if (!library.has(entry_point))
+    refuse(fmt::format("it is not a Lamina plugin: it has no {}()", entry_point));
   return library.get<const PluginDescriptor*()>(entry_point)();
 }
 
@@ -102,7 +104,8 @@ std::vector<std::string> register_plugin(const PluginDescriptor& descriptor, Reg
   if (!failure.empty()) refuse("it failed to register: " + failure);
 
   std::vector<std::string> added;
-  std::ranges::set_difference(extended.backends.names(), registry.backends.names(), std::back_inserter(added));
+  std::ranges::set_difference(extended.backends.names(), registry.backends.names(),
+                              std::back_inserter(added));
   registry = std::move(extended);
   return added;
 }
@@ -137,7 +140,8 @@ std::string LoadedPlugins::where_looked() const {
 }
 
 std::vector<fs::path> plugin_folders() {
-  std::vector<fs::path> folders = {fs::path(boost::dll::program_location().parent_path().string()) / "plugins"};
+  std::vector<fs::path> folders = {fs::path(boost::dll::program_location().parent_path().string()) /
+                                   "plugins"};
   if (const char* variable = std::getenv("LAMINA_PLUGIN_PATH")) {
     std::istringstream entries(variable);
     for (std::string entry; std::getline(entries, entry, ':');) {

@@ -8,8 +8,9 @@
 namespace lamina::verify {
 
 CaseTable::CaseTable(std::uint64_t seed, bool long_set) : bits_(seed) {
-  for (const auto add_cases : {add_conv_cases, add_matmul_cases, add_pool_cases, add_resample_cases, add_map_cases,
-                               add_reduce_cases, add_copy_cases, add_gather_cases, add_chain_cases}) {
+  for (const auto add_cases :
+       {add_conv_cases, add_matmul_cases, add_pool_cases, add_resample_cases, add_map_cases, add_reduce_cases,
+        add_copy_cases, add_gather_cases, add_chain_cases}) {
     add_cases(*this);
   }
   if (long_set) add_benchmark_conv_cases(*this);
@@ -38,7 +39,8 @@ std::string compact_text(const Shape& shape) {
 std::string compact_text(const Window& window) {
   std::string text = fmt::format("k{}", compact_text(window.kernel));
   const auto mention = [&](const char* label, const Shape& numbers, Index usual) {
-    if (std::ranges::count(numbers, usual) != std::ssize(numbers)) text.append(label).append(compact_text(numbers));
+    if (std::ranges::count(numbers, usual) != std::ssize(numbers))
+      text.append(label).append(compact_text(numbers));
   };
   mention(" s", window.stride, 1);
   mention(" d", window.dilation, 1);

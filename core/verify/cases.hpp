@@ -48,11 +48,11 @@ void add_chain_cases(CaseTable& table);
 
 /// Every element type, and a range that shows its limits.
 inline constexpr std::array<std::pair<DType, Interval>, 7> element_types = {{{DType::f32, {-300, 300}},
-                                                                          {DType::f16, {-300, 300}},
-                                                                          {DType::bf16, {-300, 300}},
-                                                                          {DType::i32, {-60000, 60000}},
-                                                                          {DType::u32, {0, 60000}},
-                                                                          {DType::u8, {0, 256}},
-                                                                          {DType::bit, {0, 2, true}}}};
+                                                                             {DType::f16, {-300, 300}},
+                                                                             {DType::bf16, {-300, 300}},
+                                                                             {DType::i32, {-60000, 60000}},
+                                                                             {DType::u32, {0, 60000}},
+                                                                             {DType::u8, {0, 256}},
+                                                                             {DType::bit, {0, 2, true}}}};
 
 }  // namespace lamina::verify

@@ -32,8 +32,10 @@ class Chain {
     const Window window = square_window(x.rank() - 2, kernel, stride, kernel / 2);
     Shape shape = window.kernel;
     shape.insert(shape.begin(), {filters, x.shape[1]});
-    const double bound = std::sqrt(3.0 * static_cast<double>(filters) / static_cast<double>(element_count(shape)));
-    return lamina::conv(*graph_, x, track(trial_->state(shape, range.value_or(Interval{-bound, bound}))), {window});
+    const double bound =
+        std::sqrt(3.0 * static_cast<double>(filters) / static_cast<double>(element_count(shape)));
+    return lamina::conv(*graph_, x, track(trial_->state(shape, range.value_or(Interval{-bound, bound}))),
+                        {window});
   }
 
   Value bias(const Value& x) { return apply(x + per_channel(x)); }
@@ -169,7 +171,8 @@ void sgd_steps(Trial& t, const Geometry& g) {
 }
 
 void add_chains(CaseTable& table, const Geometry& g) {
-  const std::string geometry = fmt::format("{} to {} k{} s{}", compact_text(g.input), g.filters, g.kernel, g.stride);
+  const std::string geometry =
+      fmt::format("{} to {} k{} s{}", compact_text(g.input), g.filters, g.kernel, g.stride);
   const auto add_forward = [&](const char* name, BuildChain build) {
     table.add(fmt::format("chain/{} {}", name, geometry), [=](Trial& t) {
       Chain chain(t);

@@ -45,9 +45,8 @@ void compare(const Results& actual, const Results& expected, double& worst) {
     const double error = relative_error(actual[i], expected[i]);
     worst = std::max(worst, error);
     if (error > (real ? conformance_tolerance : 0)) {
-      throw Error(Fault::mismatch,
-                  fmt::format("result {}, {} {}, has a relative error of {:.2g}", i, dtype_name(dtype),
-                              shape_text(expected[i].shape), error));
+      throw Error(Fault::mismatch, fmt::format("result {}, {} {}, has a relative error of {:.2g}", i,
+                                               dtype_name(dtype), shape_text(expected[i].shape), error));
     }
   }
 }
@@ -63,7 +62,8 @@ CaseResult run_case(const std::string& name, const Trial& trial, Engine& subject
       for (const StepReport& step : plan->steps()) {
         if (!step.variant.empty()) variants.insert(fmt::format("{}: {}", op_name(step.node), step.variant));
       }
-      if (!expected) expected = run_trial(trial, reference, *reference.compile(trial.graph, {.optimize = false}));
+      if (!expected)
+        expected = run_trial(trial, reference, *reference.compile(trial.graph, {.optimize = false}));
       const Results actual = run_trial(trial, subject, *plan);
       compare(actual, *expected, result.error);
       if (&mode == modes.data() && run_trial(trial, subject, *plan) != actual) {
@@ -107,7 +107,8 @@ bool ConformanceReport::ok() const { return count(Verdict::failed) == 0 && count
 
 ConformanceReport check_conformance(Engine& subject, Engine& reference, const ConformanceOptions& options) {
   auto chosen = verify::CaseTable(options.seed, options.long_set).cases();
-  std::erase_if(chosen, [&](const auto& entry) { return entry.first.find(options.filter) == std::string::npos; });
+  std::erase_if(chosen,
+                [&](const auto& entry) { return entry.first.find(options.filter) == std::string::npos; });
 
   ConformanceReport report;
   for (const auto& [name, build] : chosen) {

@@ -49,8 +49,11 @@ void add_pads_and_shuffles(CaseTable& table) {
            [](Graph& graph, const Value& x) { return pad(graph, x, {0, 0, 1, 2}, {0, 0, 3, 0}); });
   add_copy(table, "pad every axis", {2, 3, 4},
            [](Graph& graph, const Value& x) { return pad(graph, x, {1, 2, 0}, {1, 14, 5}, -1.5F); });
-  for (const auto& shuffle : std::vector<std::pair<Shape, Index>>{
-           {{2, 64, 5, 7}, 2}, {{1, 27, 4, 3}, 3}, {{2, 4, 3, 3}, 2}, {{2, 6, 11}, 3}, {{1, 24, 2, 3, 4}, 2}}) {
+  for (const auto& shuffle : std::vector<std::pair<Shape, Index>>{{{2, 64, 5, 7}, 2},
+                                                                  {{1, 27, 4, 3}, 3},
+                                                                  {{2, 4, 3, 3}, 2},
+                                                                  {{2, 6, 11}, 3},
+                                                                  {{1, 24, 2, 3, 4}, 2}}) {
     add_copy(table, fmt::format("pixel shuffle by {}", shuffle.second), shuffle.first,
              [=](Graph& graph, const Value& x) { return pixel_shuffle(graph, x, shuffle.second); });
   }
@@ -59,7 +62,8 @@ void add_pads_and_shuffles(CaseTable& table) {
              [=](Graph& graph, const Value& x) { return channel_shuffle(graph, x, groups); });
   }
   // Each of these sizes is an edge for a transposition between layouts.
-  for (const Shape& shape : std::vector<Shape>{{1, 1, 1, 1}, {3, 3, 33, 31}, {2, 16, 4, 4}, {9, 64, 17, 19}}) {
+  for (const Shape& shape :
+       std::vector<Shape>{{1, 1, 1, 1}, {3, 3, 33, 31}, {2, 16, 4, 4}, {9, 64, 17, 19}}) {
     add_copy(table, "flatten", shape, [](Graph& graph, const Value& x) {
       return map(graph, -reshape(graph, x, {x.shape[0], x.size() / x.shape[0]}));
     });
@@ -106,8 +110,19 @@ void add_copy_cases(CaseTable& table) {
 
   table.add("copy/cast of extremes", [](Trial& t) {
     constexpr float infinity = std::numeric_limits<float>::infinity();
-    const std::array values = {-infinity, -3e9F, -0.9F, 0.0F, 0.9F, 255.9F, 256.0F, 2049.0F,
-                               65520.0F,  3e9F,  5e9F,  infinity, std::numeric_limits<float>::quiet_NaN()};
+    const std::array values = {-infinity,
+                               -3e9F,
+                               -0.9F,
+                               0.0F,
+                               0.9F,
+                               255.9F,
+                               256.0F,
+                               2049.0F,
+                               65520.0F,
+                               3e9F,
+                               5e9F,
+                               infinity,
+                               std::numeric_limits<float>::quiet_NaN()};
     const Value x = t.input(HostTensor::from({std::ssize(values)}, values));
     for (const DType dtype : {DType::f16, DType::bf16, DType::i32, DType::u32, DType::u8, DType::bit}) {
       t.check(cast(t.graph, x, dtype));

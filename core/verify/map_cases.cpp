@@ -12,8 +12,9 @@ constexpr Interval any_word{0, 0x1p32};
 /// Numbers at which a function overflows, vanishes or is not defined.
 HostTensor extremes(Shape shape) {
   constexpr float infinity = std::numeric_limits<float>::infinity();
-  constexpr std::array values = {-infinity, -200.0F, -100.0F, -1.5F,  -1.0F,    0.0F,
-                                 0.5F,      1.0F,    100.0F,  200.0F, infinity, std::numeric_limits<float>::quiet_NaN()};
+  constexpr std::array values = {-infinity, -200.0F, -100.0F,  -1.5F,
+                                 -1.0F,     0.0F,    0.5F,     1.0F,
+                                 100.0F,    200.0F,  infinity, std::numeric_limits<float>::quiet_NaN()};
   shape.insert(shape.begin(), values.size());
   return HostTensor::from(std::move(shape), values);
 }
@@ -81,20 +82,20 @@ void add_positions(CaseTable& table, const Shape& shape) {
                                {element_index(), Reducer::none, DType::u32},
                                {sum, Reducer::none, DType::u32}}));
   });
-  table.add("map/no inputs for " + compact_text(shape), [=](Trial& t) {
-    t.check({map(t.graph, 2.5, shape), map(t.graph, coordinate(0) + 1, shape)});
-  });
+  table.add("map/no inputs for " + compact_text(shape),
+            [=](Trial& t) { t.check({map(t.graph, 2.5, shape), map(t.graph, coordinate(0) + 1, shape)}); });
 }
 
 void add_types(CaseTable& table) {
   const Shape shape = {2, 17, 3, 7};
   for (const auto& [dtype, range] : element_types) {
     if (dtype == DType::u32) continue;
-    table.add_in_both_layouts(fmt::format("map/reading {}", dtype_name(dtype)), [=, dtype = dtype, range = range](Trial& t) {
-      const Value whole = t.input(shape, range, dtype);
-      const Value per_channel = t.input({17, 1, 1}, range, dtype);
-      t.check(map(t.graph, t.activation(shape) * whole + per_channel));
-    });
+    table.add_in_both_layouts(fmt::format("map/reading {}", dtype_name(dtype)),
+                              [=, dtype = dtype, range = range](Trial& t) {
+                                const Value whole = t.input(shape, range, dtype);
+                                const Value per_channel = t.input({17, 1, 1}, range, dtype);
+                                t.check(map(t.graph, t.activation(shape) * whole + per_channel));
+                              });
     // Doubling is exact, so every backend rounds, truncates and saturates the same number.
     table.add_in_both_layouts(fmt::format("map/writing {}", dtype_name(dtype)), [=, dtype = dtype](Trial& t) {
       const Value x = t.activation(shape, {-200, 200});
@@ -105,12 +106,12 @@ void add_types(CaseTable& table) {
 
 void add_broadcasts(CaseTable& table) {
   const auto add = [&](const Shape& left, const Shape& right) {
-    table.add_in_both_layouts(fmt::format("map/broadcast {} with {}", compact_text(left), compact_text(right)),
-                              [=](Trial& t) {
-                                const Value a = t.activation(left, positive);
-                                const Value b = t.input(right, positive);
-                                t.check_with_gradients(map(t.graph, a * b + b), {a, b}, positive);
-                              });
+    table.add_in_both_layouts(
+        fmt::format("map/broadcast {} with {}", compact_text(left), compact_text(right)), [=](Trial& t) {
+          const Value a = t.activation(left, positive);
+          const Value b = t.input(right, positive);
+          t.check_with_gradients(map(t.graph, a * b + b), {a, b}, positive);
+        });
   };
   const Shape full = {3, 17, 4, 5};
   for (unsigned kept = 0; kept < 1U << full.size(); ++kept) {
@@ -130,7 +131,8 @@ void add_broadcasts(CaseTable& table) {
 }
 
 void add_programs(CaseTable& table) {
-  for (const Shape& shape : std::vector<Shape>{{}, {1}, {15}, {16}, {17}, {1025}, {70001}, {2, 1, 3, 1, 2, 5}}) {
+  for (const Shape& shape :
+       std::vector<Shape>{{}, {1}, {15}, {16}, {17}, {1025}, {70001}, {2, 1, 3, 1, 2, 5}}) {
     table.add("map/several results for " + compact_text(shape), [=](Trial& t) {
       const Value a = t.input(shape, positive);
       const Value b = t.input(shape, positive);
@@ -154,7 +156,8 @@ void add_programs(CaseTable& table) {
 
 void add_map_cases(CaseTable& table) {
   add_opcodes(table);
-  for (const Shape& shape : std::vector<Shape>{{2, 17, 5, 7}, {3, 16, 41}, {2, 3, 2, 3, 4}}) add_positions(table, shape);
+  for (const Shape& shape : std::vector<Shape>{{2, 17, 5, 7}, {3, 16, 41}, {2, 3, 2, 3, 4}})
+    add_positions(table, shape);
   add_types(table);
   add_broadcasts(table);
   add_programs(table);

@@ -11,7 +11,9 @@ namespace {
 /// Below this many elements in a result, one unlucky cancellation could dominate its error.
 constexpr Index few_elements = 16;
 
-Interval operands_for(Index result_elements) { return result_elements < few_elements ? positive : Interval{}; }
+Interval operands_for(Index result_elements) {
+  return result_elements < few_elements ? positive : Interval{};
+}
 
 /// Adds a convolution in each direction, and its two gradients together.
 void add_conv(CaseTable& table, const Shape& x_shape, Index filters, const Window& window, Index groups = 1,
@@ -21,7 +23,8 @@ void add_conv(CaseTable& table, const Shape& x_shape, Index filters, const Windo
   y_shape[1] = filters;
   Shape w_shape = window.kernel;
   w_shape.insert(w_shape.begin(), {filters, x_shape[1] / groups});
-  const Interval range = operands_for(std::min({element_count(x_shape), element_count(y_shape), element_count(w_shape)}));
+  const Interval range =
+      operands_for(std::min({element_count(x_shape), element_count(y_shape), element_count(w_shape)}));
   const std::string name = fmt::format("{}{} to {} {}{}", label, compact_text(x_shape), filters,
                                        compact_text(window), groups == 1 ? "" : fmt::format(" g{}", groups));
 
@@ -139,8 +142,9 @@ void add_matmul(CaseTable& table, const Shape& a_shape, const Shape& b_shape) {
   for (const Matmul op : {Matmul{false, false}, {false, true}, {true, false}, {true, true}}) {
     const Shape a = stored(a_shape, op.transpose_a);
     const Shape b = stored(b_shape, op.transpose_b);
-    const std::string name = fmt::format("matmul/{}{} by {}{}", compact_text(a), op.transpose_a ? " transposed" : "",
-                                         compact_text(b), op.transpose_b ? " transposed" : "");
+    const std::string name =
+        fmt::format("matmul/{}{} by {}{}", compact_text(a), op.transpose_a ? " transposed" : "",
+                    compact_text(b), op.transpose_b ? " transposed" : "");
     table.add(name, [=](Trial& t) {
       const Value left = t.input(a, range);
       t.check(matmul(t.graph, left, t.state(b, range), op));

@@ -84,7 +84,8 @@ void add_reduce_cases(CaseTable& table) {
     add_each_reducer(table, {3, 17, 5, 7}, axes);
     add_mixed_results(table, {2, 8, 3, 19}, axes);
   }
-  for (const Index channels : {1, 3, 16, 32, 64, 100}) add_mixed_results(table, {4, channels, 9, 11}, {0, 2, 3});
+  for (const Index channels : {1, 3, 16, 32, 64, 100})
+    add_mixed_results(table, {4, channels, 9, 11}, {0, 2, 3});
   add_each_reducer(table, {2, 3, 4, 3, 5}, {0, 2, 4});
   add_each_reducer(table, {1, 100, 1}, {0, 2});
   add_each_reducer(table, {1, 3, 20011}, {2});
@@ -95,7 +96,8 @@ void add_reduce_cases(CaseTable& table) {
   add_long_sum(table, {2, 200003}, {1});
   add_long_sum(table, {20011, 17}, {0});
   for (const Axes& axes : std::vector<Axes>{{0}, {1}, {0, 1}}) add_extremes(table, axes);
-  for (const Shape& shape : std::vector<Shape>{{128, 10}, {1, 1000}, {2, 17, 5, 3}}) add_softmax(table, shape);
+  for (const Shape& shape : std::vector<Shape>{{128, 10}, {1, 1000}, {2, 17, 5, 3}})
+    add_softmax(table, shape);
 }
 
 }  // namespace lamina::verify

@@ -12,8 +12,10 @@ using Pooling = std::function<Value(Graph&, const Value&)>;
 /// Whole numbers below zero: they tie often, and padding that is read as zero beats them all.
 constexpr Interval negative_ties{-6, 0, true};
 
-void add_pool(CaseTable& table, const std::string& name, const Shape& shape, Interval range, const Pooling& apply) {
-  table.add_in_both_layouts("pool/" + name, [=](Trial& t) { t.check(apply(t.graph, t.activation(shape, range))); });
+void add_pool(CaseTable& table, const std::string& name, const Shape& shape, Interval range,
+              const Pooling& apply) {
+  table.add_in_both_layouts("pool/" + name,
+                            [=](Trial& t) { t.check(apply(t.graph, t.activation(shape, range))); });
   table.add_in_both_layouts("pool_grad/" + name, [=](Trial& t) {
     const Value x = t.activation(shape, range);
     const Value y = apply(t.graph, x);
@@ -25,13 +27,16 @@ void add_pool(CaseTable& table, const std::string& name, const Shape& shape, Int
 
 void add_window_pools(CaseTable& table, const Shape& shape, const Window& window, bool ceil_mode = false) {
   const auto add = [&](const char* kind, Interval range, const Pool& op) {
-    add_pool(table, fmt::format("{} {} {}{}", kind, compact_text(shape), compact_text(window), ceil_mode ? " ceil" : ""),
-             shape, range, [=](Graph& graph, const Value& x) { return pool(graph, x, op, ceil_mode); });
+    add_pool(
+        table,
+        fmt::format("{} {} {}{}", kind, compact_text(shape), compact_text(window), ceil_mode ? " ceil" : ""),
+        shape, range, [=](Graph& graph, const Value& x) { return pool(graph, x, op, ceil_mode); });
   };
   add("max", negative_ties, {PoolKind::max, window});
   add("average", positive, {PoolKind::average, window});
   if (ceil_mode || window.pad_before != Shape(window.kernel.size())) {
-    add("average of the inside", positive, {.kind = PoolKind::average, .window = window, .count_padding = false});
+    add("average of the inside", positive,
+        {.kind = PoolKind::average, .window = window, .count_padding = false});
   }
 }
 
@@ -39,7 +44,8 @@ void add_adaptive_pools(CaseTable& table, const Shape& shape, const Shape& exten
   for (const PoolKind kind : {PoolKind::max, PoolKind::average}) {
     const bool is_max = kind == PoolKind::max;
     add_pool(table,
-             fmt::format("adaptive {} {} to {}", is_max ? "max" : "average", compact_text(shape), compact_text(extents)),
+             fmt::format("adaptive {} {} to {}", is_max ? "max" : "average", compact_text(shape),
+                         compact_text(extents)),
              shape, is_max ? Interval{} : positive,
              [=](Graph& graph, const Value& x) { return adaptive_pool(graph, x, kind, extents); });
   }
@@ -68,8 +74,8 @@ void add_resample(CaseTable& table, const Shape& shape, const Shape& extents, bo
                                              {"ceil", Interpolation::ceil},
                                              {"linear", Interpolation::linear}}) {
     op.interpolation = interpolation;
-    const std::string name = fmt::format("resample/{} {} to {}{}", label, compact_text(shape), compact_text(extents),
-                                         centred ? " centred" : "");
+    const std::string name = fmt::format("resample/{} {} to {}{}", label, compact_text(shape),
+                                         compact_text(extents), centred ? " centred" : "");
     table.add_in_both_layouts(name, [=](Trial& t) {
       const Value x = t.activation(shape);
       t.check_with_gradients(resample(t.graph, x, op, extents), {x});
@@ -97,7 +103,8 @@ void add_pool_cases(CaseTable& table) {
     HostTensor x = t.random({2, 17, 6, 8});
     constexpr double infinity = std::numeric_limits<double>::infinity();
     for (Index i = 0; i < 48; ++i) x.set(i, -infinity);
-    for (Index i = 50; i < x.size(); i += 23) x.set(i, i % 2 == 0 ? infinity : std::numeric_limits<double>::quiet_NaN());
+    for (Index i = 50; i < x.size(); i += 23)
+      x.set(i, i % 2 == 0 ? infinity : std::numeric_limits<double>::quiet_NaN());
     pool(t.graph, t.input(std::move(x)), {PoolKind::max, square_window(2, 2, 2)});
     const std::vector<Value> with_winners = t.graph.nodes.back().outputs;
     t.check(with_winners);

@@ -26,7 +26,9 @@ Value Trial::input(HostTensor contents) {
   return value;
 }
 
-Value Trial::input(const Shape& shape, Interval range, DType dtype) { return input(random(shape, range, dtype)); }
+Value Trial::input(const Shape& shape, Interval range, DType dtype) {
+  return input(random(shape, range, dtype));
+}
 
 Value Trial::state(HostTensor contents) {
   const std::string name = fmt::format("{} state {}", state_prefix_, states.size());

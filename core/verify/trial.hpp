@@ -39,7 +39,8 @@ class Trial {
   void check(const Value& value);
   void check(const std::vector<Value>& values);
   /// The gradients that follow from a random gradient for y.
-  [[nodiscard]] std::vector<Value> backward(const Value& y, const std::vector<Value>& wanted, Interval range = {});
+  [[nodiscard]] std::vector<Value> backward(const Value& y, const std::vector<Value>& wanted,
+                                            Interval range = {});
   /// Checks y, and its gradient for each of `wanted`.
   void check_with_gradients(const Value& y, const std::vector<Value>& wanted, Interval range = {});
 

@@ -19,7 +19,8 @@ struct Wiring {
       taps.push_back(planes.join([&](std::size_t axis) {
         Links links;
         for (Index o = 0; o < planes.y_extents[axis]; ++o) {
-          const Index i = o * window.stride[axis] + tap[axis] * window.dilation[axis] - window.pad_before[axis];
+          const Index i =
+              o * window.stride[axis] + tap[axis] * window.dilation[axis] - window.pad_before[axis];
           if (i >= 0 && i < planes.x_extents[axis]) links.push_back({.output = o, .input = i});
         }
         return links;
@@ -28,7 +29,9 @@ struct Wiring {
   }
 
   [[nodiscard]] Index first_channel_of(Index filter) const { return filter / group_filters * group_channels; }
-  [[nodiscard]] Index first_filter_of(Index channel) const { return channel / group_channels * group_filters; }
+  [[nodiscard]] Index first_filter_of(Index channel) const {
+    return channel / group_channels * group_filters;
+  }
 
   [[nodiscard]] Index x_offset(Index n, Index c) const { return (n * channels + c) * planes.x_size; }
   [[nodiscard]] Index y_offset(Index n, Index k) const { return (n * filters + k) * planes.y_size; }

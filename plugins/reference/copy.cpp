@@ -42,7 +42,8 @@ void for_each_gathered(const Gather& op, const Shape& x_shape, const Node& node,
   for (Index before = 0; before < outer; ++before) {
     for (const Index index : indices) {
       const Index chosen = std::clamp<Index>(index < 0 ? index + extent : index, 0, extent - 1);
-      for (Index after = 0; after < inner; ++after) visit((before * extent + chosen) * inner + after, taken++);
+      for (Index after = 0; after < inner; ++after)
+        visit((before * extent + chosen) * inner + after, taken++);
     }
   }
 }

@@ -13,10 +13,14 @@ namespace {
 class Interpreter {
  public:
   Interpreter(const Node& node, const Arguments& arguments)
-      : node_(node), arguments_(arguments), map_(*node.as<Map>()), values_(map_.program.instructions.size()) {}
+      : node_(node),
+        arguments_(arguments),
+        map_(*node.as<Map>()),
+        values_(map_.program.instructions.size()) {}
 
   void run(const Shape& position) {
-    for (std::size_t i = 0; i < values_.size(); ++i) values_[i] = execute(map_.program.instructions[i], position);
+    for (std::size_t i = 0; i < values_.size(); ++i)
+      values_[i] = execute(map_.program.instructions[i], position);
   }
 
   [[nodiscard]] double result(std::size_t output) const { return values_[map_.program.results[output]]; }
@@ -64,7 +68,8 @@ class Interpreter {
 
   [[nodiscard]] double read(int input, const Shape& position) const {
     const Value& value = node_.inputs[input];
-    return load_element(value.dtype, arguments_.inputs[input].data(), broadcast_offset(value.shape, position));
+    return load_element(value.dtype, arguments_.inputs[input].data(),
+                        broadcast_offset(value.shape, position));
   }
 
   const Node& node_;

@@ -44,7 +44,8 @@ Links pool_links(const Pool& pool, const Planes& planes) {
 void max_pool(const Planes& planes, const Links& links, const float* x, float* y, std::int32_t* winners) {
   for (Index plane = 0; plane < planes.count; ++plane) {
     std::vector<Maximum> maxima(planes.y_size);
-    for (const Link& link : links) maxima[link.output].offer(x[plane * planes.x_size + link.input], link.input);
+    for (const Link& link : links)
+      maxima[link.output].offer(x[plane * planes.x_size + link.input], link.input);
     for (const Maximum& maximum : maxima) {
       *y++ = static_cast<float>(maximum.value);
       if (winners != nullptr) *winners++ = static_cast<std::int32_t>(maximum.index);

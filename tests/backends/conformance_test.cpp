@@ -37,7 +37,8 @@ BOOST_AUTO_TEST_SUITE(conformance)
 BOOST_AUTO_TEST_CASE(every_device_of_every_backend) {
   Registry registry;
   std::size_t devices = 0;
-  for (const PluginReport& plugin : with_devices(registry, load_plugins(registry, {}, {LAMINA_PLUGIN_DIR}).reports)) {
+  for (const PluginReport& plugin :
+       with_devices(registry, load_plugins(registry, {}, {LAMINA_PLUGIN_DIR}).reports)) {
     for (const std::string& device : plugin.devices) require_conformance(device.substr(0, device.find(' ')));
     devices += plugin.devices.size();
   }

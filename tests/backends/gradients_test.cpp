@@ -26,8 +26,8 @@ struct Differences : Trial {
     const auto loss = [&] {
       values->run(feeds);
       const std::span<const float> elements = values->output("y").values();
-      return std::transform_reduce(elements.begin(), elements.end(), weights.values().begin(), 0.0, std::plus(),
-                                   std::multiplies<double>());
+      return std::transform_reduce(elements.begin(), elements.end(), weights.values().begin(), 0.0,
+                                   std::plus(), std::multiplies<double>());
     };
 
     for (const auto& [name, x] : graph.inputs) {
@@ -55,14 +55,16 @@ struct Differences : Trial {
   /// No two of its elements are near enough for a step to change their order.
   Value distinct(const Shape& shape) {
     HostTensor contents = HostTensor::zeros(shape);
-    for (Index i = 0; i < contents.size(); ++i) contents.set(i, (static_cast<double>(i * 101 % 251) - 125.5) / 125);
+    for (Index i = 0; i < contents.size(); ++i)
+      contents.set(i, (static_cast<double>(i * 101 % 251) - 125.5) / 125);
     return input(contents);
   }
 
   Engine engine = engine_on("reference");
 };
 
-const Window uneven = {.kernel = {3, 2}, .stride = {2, 1}, .dilation = {1, 2}, .pad_before = {2, 0}, .pad_after = {1, 1}};
+const Window uneven = {
+    .kernel = {3, 2}, .stride = {2, 1}, .dilation = {1, 2}, .pad_before = {2, 0}, .pad_after = {1, 1}};
 
 }  // namespace
 
@@ -92,7 +94,8 @@ BOOST_AUTO_TEST_CASE(pooling) {
   const Value x = distinct({2, 2, 6, 5});
   for (const PoolKind kind : {PoolKind::max, PoolKind::average}) {
     check_slopes(pool(graph, x, {kind, uneven}));
-    check_slopes(pool(graph, x, {.kind = kind, .window = square_window(2, 3, 2, 1), .count_padding = false}, true));
+    check_slopes(
+        pool(graph, x, {.kind = kind, .window = square_window(2, 3, 2, 1), .count_padding = false}, true));
     check_slopes(adaptive_pool(graph, x, kind, {4, 3}));
   }
 }
@@ -107,8 +110,9 @@ BOOST_AUTO_TEST_CASE(resampling) {
 BOOST_AUTO_TEST_CASE(opcodes) {
   const Value a = distinct({3, 4});
   const Value b = input({4}, {1.25, 2});
-  for (const Expr& formula : {-a, abs(a), sqrt(b), exp(a), log(b), tanh(a), sigmoid(a), erf(a), a + b, a - b, a * b,
-                              a / b, min(a * 3, b), max(a * 3, b), select(a < 0, a * a, b), floor(a) + a}) {
+  for (const Expr& formula :
+       {-a, abs(a), sqrt(b), exp(a), log(b), tanh(a), sigmoid(a), erf(a), a + b, a - b, a * b, a / b,
+        min(a * 3, b), max(a * 3, b), select(a < 0, a * a, b), floor(a) + a}) {
     check_slopes(map(graph, formula));
   }
 }
@@ -122,9 +126,10 @@ BOOST_AUTO_TEST_CASE(reductions) {
 
 BOOST_AUTO_TEST_CASE(copies) {
   const Value x = input({2, 4, 3, 2});
-  for (const Value& y : {transpose(graph, x, {2, 0, 3, 1}), slice(graph, x, 1, 3, 2, -2), reshape(graph, x, {6, 8}),
-                         concat(graph, {x, map(graph, x * x), x}, 2), pad(graph, x, {0, 1, 0, 2}, {1, 0, 2, 0}, 3),
-                         pixel_shuffle(graph, x, 2), channel_shuffle(graph, x, 2)}) {
+  for (const Value& y :
+       {transpose(graph, x, {2, 0, 3, 1}), slice(graph, x, 1, 3, 2, -2), reshape(graph, x, {6, 8}),
+        concat(graph, {x, map(graph, x * x), x}, 2), pad(graph, x, {0, 1, 0, 2}, {1, 0, 2, 0}, 3),
+        pixel_shuffle(graph, x, 2), channel_shuffle(graph, x, 2)}) {
     check_slopes(y);
   }
 }

@@ -30,7 +30,8 @@ ConformanceReport check(const Registry& registry, const std::string& filter) {
   return check_conformance(subject, reference, {.filter = filter});
 }
 
-ConformanceReport check_sabotaged(const std::string& op, const std::string& filter, const Sabotage& sabotage) {
+ConformanceReport check_sabotaged(const std::string& op, const std::string& filter,
+                                  const Sabotage& sabotage) {
   Registry registry = plugin_registry();
   for (KernelFactory& factory : registry.kernels) {
     if (factory.op != op) continue;
@@ -127,8 +128,9 @@ BOOST_AUTO_TEST_CASE(a_count_that_is_off_by_one_in_a_million) {
 }
 
 BOOST_AUTO_TEST_CASE(a_kernel_that_throws) {
-  require_failure(check_sabotaged_conv([](Kernel&, const Arguments&) { throw Error(Fault::backend, "device lost"); }),
-                  "device lost");
+  require_failure(
+      check_sabotaged_conv([](Kernel&, const Arguments&) { throw Error(Fault::backend, "device lost"); }),
+      "device lost");
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_kernel_declines_and_nothing_passed_is_a_failure) {

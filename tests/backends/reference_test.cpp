@@ -35,8 +35,9 @@ struct OnReference {
     const HostTensor actual = compute(value);
     for (Index i = 0; i < actual.size(); ++i) {
       BOOST_TEST_INFO("element " << i << " of value " << value.id << " is " << actual.at(i));
-      BOOST_TEST((std::isnan(elements[i]) ? std::isnan(actual.at(i))
-                                          : std::abs(actual.at(i) - elements[i]) <= 2e-7 * std::abs(elements[i])));
+      BOOST_TEST((std::isnan(elements[i])
+                      ? std::isnan(actual.at(i))
+                      : std::abs(actual.at(i) - elements[i]) <= 2e-7 * std::abs(elements[i])));
     }
   }
 
@@ -53,7 +54,8 @@ BOOST_FIXTURE_TEST_SUITE(reference_values, OnReference)
 
 BOOST_AUTO_TEST_CASE(convolution_does_not_flip_its_kernel) {
   const Value x = given({1, 1, 3, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9});
-  expect(conv(graph, x, given({1, 1, 2, 2}, {1000, 100, 10, 1}), {square_window(2, 2)}), {1245, 2356, 4578, 5689});
+  expect(conv(graph, x, given({1, 1, 2, 2}, {1000, 100, 10, 1}), {square_window(2, 2)}),
+         {1245, 2356, 4578, 5689});
 }
 
 BOOST_AUTO_TEST_CASE(convolution_with_stride_dilation_and_uneven_padding) {
@@ -167,12 +169,11 @@ BOOST_AUTO_TEST_CASE(operands_broadcast_from_the_last_axis) {
 BOOST_AUTO_TEST_CASE(words_wrap_and_hash) {
   const Value key = graph.constant(HostTensor::filled({}, 0xfffffffe, DType::u32));
   const Expr bits = hash(element_index(), key);
-  const std::vector<Value> results =
-      evaluate(graph,
-               {{add_words(element_index(), key), Reducer::none, DType::u32},
-                {bits, Reducer::none, DType::u32},
-                {uniform(key)}},
-               {}, {2, 2});
+  const std::vector<Value> results = evaluate(graph,
+                                              {{add_words(element_index(), key), Reducer::none, DType::u32},
+                                               {bits, Reducer::none, DType::u32},
+                                               {uniform(key)}},
+                                              {}, {2, 2});
   BOOST_TEST(compute(results[0]).at(3) == 1);
   BOOST_TEST(compute(results[1]).at(3) == hash_words(3, 0xfffffffe));
   BOOST_TEST(compute(results[2]).at(0) == 1 - 0x1p-24);
@@ -205,13 +206,15 @@ BOOST_AUTO_TEST_CASE(a_copy_honours_its_operands_layouts) {
                               {1, DType::f32, {1, 3, 2}, Layout::blocked(2)}, "conversion");
   const auto buffer = device.allocate(64);
   const Arguments arguments{.inputs = {{buffer.get(), 0, 24}}, .outputs = {{buffer.get(), 32, 32}}};
-  std::ranges::copy(Floats{1, 2, 3, 4, 5, 6, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9}, arguments.inputs[0].data<float>());
+  std::ranges::copy(Floats{1, 2, 3, 4, 5, 6, 9, 9, 9, 9, 9, 9, 9, 9, 9, 9},
+                    arguments.inputs[0].data<float>());
 
   const auto kernel = copy->make(node, device).kernel;
   kernel->prepare(node);
   kernel->run(arguments);
   const float* stored = arguments.outputs[0].data<float>();
-  BOOST_TEST(Floats(stored, stored + 8) == (Floats{1, 2, 4, 5, 3, 0, 6, 0}), boost::test_tools::per_element());
+  BOOST_TEST(Floats(stored, stored + 8) == (Floats{1, 2, 4, 5, 3, 0, 6, 0}),
+             boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_CASE(gather_counts_from_the_end_and_clamps) {

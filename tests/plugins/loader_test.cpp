@@ -9,7 +9,9 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
 
-bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+bool contains(const std::string& text, const std::string& part) {
+  return text.find(part) != std::string::npos;
+}
 
 struct PluginFolder {
   fs::path install(const std::string& behaviour, const char* sample = "libsample_plugin.so") {
@@ -52,7 +54,8 @@ BOOST_AUTO_TEST_CASE(a_folder_gives_only_files_named_like_plugins) {
 
 BOOST_AUTO_TEST_CASE(a_file_that_is_reached_twice_loads_once) {
   fs::create_symlink(install("good"), folder / "link.so");
-  BOOST_TEST(load_plugins(registry, {folder.path(), folder / "link.so"}, {folder.path()}).reports.size() == 1U);
+  BOOST_TEST(load_plugins(registry, {folder.path(), folder / "link.so"}, {folder.path()}).reports.size() ==
+             1U);
 }
 
 BOOST_AUTO_TEST_CASE(empty_entries_of_the_path_are_not_the_working_directory) {
@@ -64,7 +67,8 @@ BOOST_AUTO_TEST_CASE(empty_entries_of_the_path_are_not_the_working_directory) {
 }
 
 BOOST_AUTO_TEST_CASE(devices_are_listed_only_on_request) {
-  const LoadedPlugins loaded = load_plugins(registry, {install("good"), install("no_driver"), install("no_device")}, {});
+  const LoadedPlugins loaded =
+      load_plugins(registry, {install("good"), install("no_driver"), install("no_device")}, {});
   BOOST_TEST(loaded.reports.at(1).available);
   const std::vector<PluginReport> reports = with_devices(registry, loaded.reports);
   BOOST_TEST((reports[0].devices == Names{"good:0  first", "good:1  second"}));
@@ -76,7 +80,9 @@ BOOST_AUTO_TEST_CASE(devices_are_listed_only_on_request) {
 
 BOOST_AUTO_TEST_CASE(a_missing_file) { require_refusal(folder / "absent.so", "no such file"); }
 
-BOOST_AUTO_TEST_CASE(a_file_of_text) { require_refusal(folder.write("lamina_text.so", "hello"), "cannot be loaded"); }
+BOOST_AUTO_TEST_CASE(a_file_of_text) {
+  require_refusal(folder.write("lamina_text.so", "hello"), "cannot be loaded");
+}
 
 BOOST_AUTO_TEST_CASE(half_a_file) {
   const fs::path file = install("half");
@@ -94,10 +100,14 @@ BOOST_AUTO_TEST_CASE(a_missing_dependency) {
 
 BOOST_AUTO_TEST_CASE(another_interface_version) { require_refusal(install("newer"), "interface 999"); }
 BOOST_AUTO_TEST_CASE(another_descriptor_size) { require_refusal(install("shorter"), "has 8 bytes"); }
-BOOST_AUTO_TEST_CASE(another_standard_library) { require_refusal(install("other_library"), "built with libother"); }
+BOOST_AUTO_TEST_CASE(another_standard_library) {
+  require_refusal(install("other_library"), "built with libother");
+}
 BOOST_AUTO_TEST_CASE(no_descriptor) { require_refusal(install("null"), "no descriptor"); }
 BOOST_AUTO_TEST_CASE(no_name) { require_refusal(install("nameless"), "incomplete"); }
-BOOST_AUTO_TEST_CASE(an_exception) { require_refusal(install("throws"), "failed to register: out of cheese"); }
+BOOST_AUTO_TEST_CASE(an_exception) {
+  require_refusal(install("throws"), "failed to register: out of cheese");
+}
 BOOST_AUTO_TEST_CASE(a_thrown_number) { require_refusal(install("throws_number"), "not a std::exception"); }
 
 BOOST_AUTO_TEST_CASE(a_backend_name_that_is_taken) {

@@ -34,8 +34,8 @@ void register_with(lamina::Registry& registry) {
 }  // namespace
 
 extern "C" const lamina::PluginDescriptor* lamina_plugin() {
-  static lamina::PluginDescriptor descriptor{sizeof(descriptor), lamina::interface_version, lamina::standard_library,
-                                             behaviour().c_str(), register_with};
+  static lamina::PluginDescriptor descriptor{sizeof(descriptor), lamina::interface_version,
+                                             lamina::standard_library, behaviour().c_str(), register_with};
   if (behaviour() == "newer") descriptor.interface_version = 999;
   if (behaviour() == "shorter") descriptor.struct_size = 8;
   if (behaviour() == "other_library") descriptor.standard_library = "libother";
