@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <lamina/builder.hpp>
@@ -18,6 +19,7 @@ struct Affine {
 std::optional<Affine> as_affine(const Node& node) {
   const auto* map = node.as<Map>();
   if (map == nullptr || map->reduces() || node.inputs.size() != 3) return {};
+  if (std::ranges::count(node.inputs, DType::u32, &Value::dtype) != 0) return {};
   Affine affine{node.inputs[0], node.inputs[1], node.inputs[2]};
   const Expr formula = affine.x * affine.scale + affine.shift;
   if (lower({&formula, 1}).program != map->program || map->domain != affine.x.shape) return {};
