@@ -38,7 +38,8 @@ bool contains(const Range& range, double number) {
 template <class T>
 std::optional<T> parse_number(const Setting& value) {
   if (value.kind != Kind::scalar || value.quoted) return {};
-  const char* first = value.text.data() + (value.text.starts_with('+') ? 1 : 0);
+  const bool has_plus = value.text.starts_with('+') && !value.text.starts_with("+-");
+  const char* first = value.text.data() + (has_plus ? 1 : 0);
   const char* last = value.text.data() + value.text.size();
   T number{};
   const auto [end, error] = std::from_chars(first, last, number);
