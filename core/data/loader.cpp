@@ -1,0 +1,66 @@
+#include "data/loader.hpp"
+
+#include <fmt/core.h>
+
+namespace lamina {
+
+Loader::Loader(Dataset dataset, Preprocessing preprocessing, Index batch_size)
+    : dataset_(std::move(dataset)),
+      preprocessing_(std::move(preprocessing)),
+      batch_size_(batch_size),
+      worker_([this](const std::stop_token& stop) { work(stop); }) {}
+
+bool Loader::next(Batch& batch) {
+  if (delivered_ == dataset_.size()) return false;
+  {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return ready_; });
+    if (error_) std::rethrow_exception(error_);
+    std::swap(batch, waiting_);
+    ready_ = false;
+  }
+  changed_.notify_one();
+  delivered_ += batch.size();
+  return true;
+}
+
+void Loader::work(const std::stop_token& stop) {
+  std::span<const Index> rest = dataset_.indices;
+  while (!rest.empty()) {
+    const Index count = std::min<Index>(batch_size_, std::ssize(rest));
+    try {
+      fill(rest.first(count), waiting_);
+    } catch (...) {
+      error_ = std::current_exception();
+    }
+    rest = rest.subspan(count);
+
+    std::unique_lock lock(mutex_);
+    ready_ = true;
+    changed_.notify_one();
+    if (!changed_.wait(lock, stop, [this] { return !ready_; })) return;
+  }
+}
+
+void Loader::fill(std::span<const Index> indices, Batch& batch) const {
+  const SampleForm& form = dataset_.form;
+  const Index count = std::ssize(indices);
+  const Shape shape = Batch::input_shape(form, count);
+  if (batch.inputs.shape != shape) batch = {HostTensor::zeros(shape), Batch::zero_targets(form, count)};
+
+  const Index input_size = element_count(form.input);
+  Sample sample;
+  for (Index row = 0; row < count; ++row) {
+    dataset_.source->read(indices[row], sample);
+    if (sample.input.shape != form.input || sample.target.size() != form.target.size) {
+      throw Error(Fault::data, fmt::format("the data source gave sample {} in a shape other than the model's",
+                                           indices[row]));
+    }
+    preprocessing_.normalize(sample.input, batch.inputs.values().subspan(row * input_size, input_size));
+    for (Index i = 0; i < form.target.size; ++i) {
+      batch.targets.set(row * form.target.size + i, sample.target.at(i));
+    }
+  }
+}
+
+}  // namespace lamina

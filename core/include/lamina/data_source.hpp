@@ -1,0 +1,46 @@
+#pragma once
+
+#include <lamina/tensor.hpp>
+
+namespace lamina {
+
+/// One example, without a batch axis.
+struct Sample {
+  HostTensor input;   ///< Channels first. u8 is pixels; any other type is plain numbers.
+  HostTensor target;  ///< A class's index, or the values to predict, in any type.
+};
+
+struct TargetForm {
+  Index size = 1;     ///< The numbers in a target.
+  Index classes = 0;  ///< Above zero, a target is a whole number from 0 up to this, exclusive.
+};
+
+/// What a model and its task need of every sample.
+struct SampleForm {
+  Shape input;
+  TargetForm target;
+};
+
+/// A numbered set of samples. The core does the shuffling, batching, preprocessing and prefetching.
+class DataSource {
+ public:
+  DataSource() = default;
+  DataSource(const DataSource&) = delete;
+  DataSource& operator=(const DataSource&) = delete;
+  virtual ~DataSource() = default;
+
+  /// Called once, before anything else, and only if the samples are needed: a config whose data is
+  /// absent can still be inspected. Throws a data error that names the file if it cannot be read, or
+  /// if its samples do not have this form.
+  virtual void open(const SampleForm& form) = 0;
+
+  [[nodiscard]] virtual Index size() const = 0;
+
+  /// Overwrites `sample`, whose storage it may reuse. Several threads may call it at once.
+  virtual void read(Index index, Sample& sample) const = 0;
+
+  /// If the data itself names its classes.
+  [[nodiscard]] virtual std::vector<std::string> class_names() const { return {}; }
+};
+
+}  // namespace lamina
