@@ -1,0 +1,34 @@
+#pragma once
+
+#include <lamina/builder.hpp>
+#include <lamina/options.hpp>
+
+namespace lamina {
+
+/// One parameter, as an optimizer sees it on each step.
+struct Update {
+  Graph& graph;
+  std::string name;
+  Value weight;
+  Value gradient;
+  Value learning_rate;  ///< A scalar: the optimizer's `lr`, which the core reads, times the schedule.
+
+  /// A tensor of the weight's shape that starts as zeros and lasts from step to step.
+  [[nodiscard]] Value memory(const std::string& role) const {
+    return graph.state(name + ":" + role, weight.shape);
+  }
+};
+
+/// A rule for changing weights. It emits ops, so it runs on every backend.
+class Optimizer {
+ public:
+  Optimizer() = default;
+  Optimizer(const Optimizer&) = delete;
+  Optimizer& operator=(const Optimizer&) = delete;
+  virtual ~Optimizer() = default;
+
+  /// Gives the weight and each memory its next value, by `Graph::assign`.
+  virtual void emit(const Update& update) const = 0;
+};
+
+}  // namespace lamina

@@ -1,0 +1,15 @@
+target_sources(lamina PRIVATE
+  benchmark.cpp
+  builtins.cpp
+  evaluation.cpp
+  inspection.cpp
+  prediction.cpp
+  profile.cpp
+  recipe.cpp
+  run_folder.cpp
+  runner.cpp
+  schedule.cpp
+  sgd.cpp
+  step_graph.cpp
+  trainer.cpp
+  weights.cpp)

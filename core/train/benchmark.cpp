@@ -1,0 +1,81 @@
+#include "train/benchmark.hpp"
+
+#include "data/shuffle.hpp"
+#include "verify/tensors.hpp"
+
+namespace lamina {
+namespace {
+
+/// How long to go on where the user has given no count.
+struct Budget {
+  Index least_steps = 0;
+  double seconds = 0;
+};
+
+constexpr Budget warmup_budget{.least_steps = 1, .seconds = 0.5};
+constexpr Budget timing_budget{.least_steps = 5, .seconds = 3};
+constexpr Index most_profiled_steps = 30;
+
+Batch random_batch(const Runner& runner, const Workload& workload) {
+  const std::uint64_t seed = runner.recipe().seed;
+  Batch batch{random_tensor(workload.batch, random_key(seed, Stream::benchmark, 0))};
+  if (workload.purpose == Purpose::train) {
+    const SampleForm form = sample_form(runner.recipe(), runner.registry(), workload.batch);
+    const HostTensor like = Batch::zero_targets(form, batch.size());
+    const auto bound = static_cast<double>(std::max<Index>(form.target.classes, 1));
+    batch.targets = random_tensor(like.shape, random_key(seed, Stream::benchmark, 1), 0, bound, like.dtype);
+  }
+  return batch;
+}
+
+/// The seconds that each step took.
+std::vector<double> repeat(const std::function<void()>& step, std::optional<Index> count,
+                           Budget budget = {}) {
+  if (count) budget = {.least_steps = *count};
+  std::vector<double> times;
+  const Stopwatch total;
+  while (std::ssize(times) < budget.least_steps || total.seconds() < budget.seconds) {
+    const Stopwatch watch;
+    step();
+    times.push_back(watch.seconds());
+  }
+  return times;
+}
+
+}  // namespace
+
+Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> batch) {
+  const Purpose training = recipe.names_objective ? Purpose::train : Purpose::train_unlabelled;
+  return {.purpose = train ? training : Purpose::predict,
+          .batch = batch_shape(recipe.description, batch.value_or(train ? recipe.train.batch : 1), 224)};
+}
+
+BenchmarkResult benchmark(Runner& runner, const Workload& workload, const BenchmarkOptions& options) {
+  Batch batch = random_batch(runner, workload);
+  Index steps_taken = 0;
+  const auto step = [&] {
+    if (workload.purpose == Purpose::predict) {
+      std::ignore = runner.predict(batch);
+    } else {
+      runner.train(batch, steps_taken++, runner.recipe().train.learning_rate, workload.purpose);
+    }
+  };
+
+  step();
+  const double startup_seconds = options.startup.seconds();
+  repeat(step, options.warmup, warmup_budget);
+  const std::vector<double> times = repeat(step, options.steps, timing_budget);
+  if (options.profile) {
+    const Index count = std::min<Index>(std::ssize(times), most_profiled_steps);
+    runner.profile_runs(count);
+    repeat(step, count);
+  }
+  return {.batch = workload.batch,
+          .steps = std::ssize(times),
+          .median_seconds = quantile(times, 0.5),
+          .p95_seconds = quantile(times, 0.95),
+          .startup_seconds = startup_seconds,
+          .peak_bytes = runner.plan(workload.purpose, workload.batch).memory_bytes()};
+}
+
+}  // namespace lamina

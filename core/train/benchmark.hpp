@@ -1,0 +1,40 @@
+#pragma once
+
+#include "train/runner.hpp"
+
+namespace lamina {
+
+/// A step to time or inspect, where no data says what it should be.
+struct Workload {
+  Purpose purpose = Purpose::predict;
+  Shape batch;
+
+  [[nodiscard]] Mode mode() const { return mode_for(purpose); }
+};
+
+/// Without `batch`, training takes the recipe's and inference takes 1. Open axes get 224.
+[[nodiscard]] Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> batch);
+
+struct BenchmarkOptions {
+  std::optional<Index> warmup;  ///< Untimed steps after the first. Both counts default to a time budget.
+  std::optional<Index> steps;
+  bool profile = false;  ///< Runs some more steps afterwards, for the runner's profile.
+  Stopwatch startup;     ///< Started when work on the model began.
+};
+
+struct BenchmarkResult {
+  Shape batch;
+  Index steps = 0;
+  double median_seconds = 0;
+  double p95_seconds = 0;
+  double startup_seconds = 0;  ///< Up to the end of the first step.
+  Index peak_bytes = 0;
+
+  [[nodiscard]] double images_per_second() const { return static_cast<double>(batch[0]) / median_seconds; }
+};
+
+/// Times the very step that training or predicting runs, on random data.
+[[nodiscard]] BenchmarkResult benchmark(Runner& runner, const Workload& workload,
+                                        const BenchmarkOptions& options);
+
+}  // namespace lamina

@@ -1,0 +1,17 @@
+#include "train/builtins.hpp"
+
+#include "data/idx_source.hpp"
+#include "layers/builtin.hpp"
+#include "train/sgd.hpp"
+
+namespace lamina {
+
+Registry builtin_registry() {
+  Registry registry;
+  register_layers(registry);
+  register_sgd(registry);
+  register_idx_source(registry);
+  return registry;
+}
+
+}  // namespace lamina

@@ -1,0 +1,69 @@
+#include "train/evaluation.hpp"
+
+#include "data/idx_source.hpp"
+#include "data/loader.hpp"
+#include "formats/config_file.hpp"
+
+namespace lamina {
+namespace {
+
+SampleForm form_of(const Recipe& recipe, const Registry& registry) {
+  return sample_form(recipe, registry, batch_shape(recipe.description, 1));
+}
+
+Setting copy_or_null(const Setting* section, std::string_view key) {
+  const Setting* item = section == nullptr ? nullptr : section->find(key);
+  return item == nullptr ? Setting{} : *item;
+}
+
+}  // namespace
+
+Datasets open_datasets(const Recipe& recipe, const Registry& registry) {
+  if (!recipe.train_data) {
+    recipe.fail({"data"}, "there is no data; give data.train, as in {type: idx, images: FILE, labels: FILE}");
+  }
+  const SampleForm form = form_of(recipe, registry);
+  Dataset train = open_dataset(*recipe.train_data, form);
+  Dataset validation =
+      recipe.val_data ? open_dataset(*recipe.val_data, form) : hold_out_tenth(train, recipe.seed);
+  return {std::move(train), std::move(validation)};
+}
+
+Dataset open_validation_set(const Recipe& recipe, const Registry& registry) {
+  if (recipe.val_data) return open_dataset(*recipe.val_data, form_of(recipe, registry));
+  return open_datasets(recipe, registry).validation;
+}
+
+void use_data(Setting& config, const std::filesystem::path& data) {
+  if (std::filesystem::is_directory(data)) {
+    set_key(config, {"data", "val"}, find_idx_source(data));
+    return;
+  }
+  if (data.extension() != ".yaml" && data.extension() != ".yml") {
+    throw Error(Fault::data, data.string() + ": neither a folder of IDX files nor a YAML config");
+  }
+  const Setting other = load_config(data);
+  set_key(config, {"data", "train"}, copy_or_null(other.find("data"), "train"));
+  set_key(config, {"data", "val"}, copy_or_null(other.find("data"), "val"));
+  // The seed decides which samples that config holds out.
+  config.set("seed", copy_or_null(&other, "seed"));
+}
+
+Evaluation evaluate_model(Runner& runner, const Dataset& dataset,
+                          const std::function<void(const Progress&)>& on_batch) {
+  const Recipe& recipe = runner.recipe();
+  const std::unique_ptr<Scorer> scorer = recipe.task().make_scorer();
+  Loader loader(dataset, recipe.preprocessing, recipe.train.batch);
+  MeanLoss loss;
+  for (Batch batch; loader.next(batch);) {
+    const Runner::Scored scored = runner.score(batch);
+    scorer->add(scored.outputs, batch.targets);
+    loss.add(scored.loss, batch.size());
+    if (on_batch) on_batch({loss.samples(), dataset.size(), loss.mean()});
+  }
+  Evaluation evaluation{.samples = loss.samples(), .metrics = scorer->metrics(), .merit = scorer->merit()};
+  evaluation.metrics.insert(evaluation.metrics.begin(), {loss_name, loss.mean()});
+  return evaluation;
+}
+
+}  // namespace lamina

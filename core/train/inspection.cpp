@@ -1,0 +1,23 @@
+#include "train/inspection.hpp"
+
+namespace lamina {
+
+Inspection inspect(const Recipe& recipe, const Registry& registry, std::vector<Target> targets,
+                   const Workload& workload) {
+  Network network = build_step(recipe, registry, workload.batch, workload.purpose);
+  if (recipe.weights) StoredWeights(*recipe.weights).check(network.parameters);
+  Engine engine(std::move(targets));
+  const std::unique_ptr<Plan> plan = engine.compile(std::move(network.graph));
+
+  Inspection inspection{.batch = workload.batch,
+                        .layers = std::move(network.layers),
+                        .memory_bytes = plan->memory_bytes(),
+                        .steps = summarize(*plan)};
+  for (const LayerSummary& layer : inspection.layers) {
+    inspection.parameters += layer.parameters;
+    inspection.multiply_adds += layer.multiply_adds;
+  }
+  return inspection;
+}
+
+}  // namespace lamina

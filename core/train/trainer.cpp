@@ -1,0 +1,147 @@
+#include "train/trainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "data/loader.hpp"
+#include "train/run_folder.hpp"
+
+namespace lamina {
+namespace {
+
+/// How long a run is. One that is given in steps may end within an epoch.
+struct Length {
+  Index steps = 0;
+  Index epochs = 0;
+  Index samples = 0;
+};
+
+Length run_length(const TrainSettings& settings, Index samples) {
+  const Index per_epoch = ceil_div(samples, settings.batch);
+  const Index steps = settings.steps.value_or(settings.epochs * per_epoch);
+  return {.steps = steps,
+          .epochs = ceil_div(steps, per_epoch),
+          .samples = steps / per_epoch * samples + steps % per_epoch * settings.batch};
+}
+
+/// Compiles the plans for the full batches and the short last one.
+void compile_plans(Runner& runner, Purpose purpose, const Dataset& dataset) {
+  const Index batch = runner.recipe().train.batch;
+  if (dataset.size() >= batch) runner.plan(purpose, Batch::input_shape(dataset.form, batch));
+  if (dataset.size() % batch != 0)
+    runner.plan(purpose, Batch::input_shape(dataset.form, dataset.size() % batch));
+}
+
+class Trainer {
+ public:
+  Trainer(Runner& runner, Datasets data, const TrainingOptions& options)
+      : runner_(runner),
+        recipe_(runner.recipe()),
+        options_(options),
+        data_(std::move(data)),
+        length_(run_length(recipe_.train, data_.train.size())),
+        folder_(options.folder ? *options.folder : RunFolder::make_numbered(options.name), recipe_.config,
+                recipe_.task().make_scorer()->metrics()) {}
+
+  TrainingResult run() {
+    const Stopwatch watch;
+    EpochResult result;
+    while (epoch_ < length_.epochs) {
+      ++epoch_;
+      result = run_epoch();
+      if (options_.on_epoch) options_.on_epoch(result);
+    }
+    return {.folder = folder_.path(), .steps = step_, .seconds = watch.seconds(), .last_epoch = result};
+  }
+
+ private:
+  EpochResult run_epoch() {
+    const Stopwatch watch;
+    const MeanLoss loss = take_steps();
+    const double seconds = watch.seconds();
+
+    const ModelFile model = snapshot();
+    const Evaluation validation = evaluate_model(runner_, data_.validation);
+    if (!std::isfinite(validation.metrics[0].value)) diverged("the validation loss");
+    folder_.save(model, !best_merit_ || validation.merit > *best_merit_);
+    best_merit_ = std::max(best_merit_.value_or(validation.merit), validation.merit);
+    folder_.log({epoch_, step_, learning_rate_, loss.mean(), validation.metrics});
+    return {.epoch = epoch_,
+            .epochs = length_.epochs,
+            .train_loss = loss.mean(),
+            .images_per_second = static_cast<double>(loss.samples()) / seconds,
+            .validation = validation};
+  }
+
+  MeanLoss take_steps() {
+    const TrainSettings& settings = recipe_.train;
+    Loader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch_) : data_.train,
+                  recipe_.preprocessing, settings.batch);
+    MeanLoss epoch_loss;
+    for (Batch batch; step_ < length_.steps && loader.next(batch);) {
+      learning_rate_ = settings.learning_rate * settings.schedule.factor(step_, length_.steps);
+      const double loss = runner_.train(batch, step_, learning_rate_);
+      ++step_;
+      samples_ += batch.size();
+      if (!std::isfinite(loss)) diverged("the loss");
+
+      epoch_loss.add(loss, batch.size());
+      if (settings.log_every && step_ % *settings.log_every == 0) {
+        folder_.log({epoch_, step_, learning_rate_, loss});
+      }
+      if (options_.on_step) {
+        options_.on_step(epoch_, length_.epochs, {samples_, length_.samples, epoch_loss.mean()});
+      }
+    }
+    return epoch_loss;
+  }
+
+  [[nodiscard]] ModelFile snapshot() const {
+    ModelFile model{.description = recipe_.description,
+                    .task = recipe_.task_name,
+                    .preprocessing = recipe_.preprocessing.setting(),
+                    .classes = recipe_.classes.empty() ? data_.train.source->class_names() : recipe_.classes,
+                    .tensors = runner_.weights()};
+    for (const auto& [name, tensor] : model.tensors) {
+      if (!std::ranges::all_of(tensor.values(), [](float value) { return std::isfinite(value); }))
+        diverged(name);
+    }
+    return model;
+  }
+
+  [[noreturn]] void diverged(const std::string& what) const {
+    const std::string kept =
+        best_merit_ ? fmt::format("{} keeps the weights of epoch {}", folder_.path().string(), epoch_ - 1)
+                    : "no weights were saved";
+    throw Error(
+        Fault::diverged,
+        fmt::format("training diverged at step {}: {} is not finite; {}. Try a lower train.optimizer.lr.",
+                    step_, what, kept));
+  }
+
+  Runner& runner_;
+  const Recipe& recipe_;
+  const TrainingOptions& options_;
+  Datasets data_;
+  Length length_;
+  RunFolder folder_;
+
+  Index epoch_ = 0;  ///< The one under way, from 1.
+  Index step_ = 0;   ///< These two count what is done.
+  Index samples_ = 0;
+  double learning_rate_ = 0;
+  std::optional<double> best_merit_;
+};
+
+}  // namespace
+
+TrainingResult train_model(Runner& runner, const TrainingOptions& options) {
+  Datasets data = open_datasets(runner.recipe(), runner.registry());
+  compile_plans(runner, Purpose::train, data.train);
+  compile_plans(runner, Purpose::score, data.validation);
+  return Trainer(runner, std::move(data), options).run();
+}
+
+}  // namespace lamina
