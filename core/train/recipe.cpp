@@ -16,9 +16,8 @@ Setting stored_config(const std::filesystem::path& file, const Registry& registr
   const Origin in_file{.source = file.string(), .fault = Fault::data};
   if (!model.task.empty()) config.set("task", Setting::string(model.task)).origin = in_file;
   if (!model.classes.empty()) {
-    Setting classes = Setting::list();
+    Setting classes = Setting::strings(model.classes);
     classes.origin = in_file;
-    for (const std::string& name : model.classes) classes.items.push_back(Setting::string(name));
     set_key(config, {"data", "classes"}, std::move(classes));
   }
   return config;

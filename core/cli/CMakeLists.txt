@@ -1,0 +1,20 @@
+find_package(Boost REQUIRED COMPONENTS program_options)
+find_package(nlohmann_json REQUIRED)
+
+add_executable(lamina_program
+  bench.cpp
+  check.cpp
+  command_line.cpp
+  eval.cpp
+  inspect.cpp
+  invocation.cpp
+  json.cpp
+  main.cpp
+  plugins.cpp
+  predict.cpp
+  progress_bar.cpp
+  text.cpp
+  train.cpp)
+set_target_properties(lamina_program PROPERTIES OUTPUT_NAME lamina)
+target_compile_definitions(lamina_program PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
+target_link_libraries(lamina_program PRIVATE lamina_internal Boost::program_options nlohmann_json::nlohmann_json)

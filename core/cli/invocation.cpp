@@ -1,0 +1,93 @@
+#include "cli/invocation.hpp"
+
+#include <boost/algorithm/string/split.hpp>
+#include <fmt/core.h>
+
+#include "cli/json.hpp"
+#include "cli/text.hpp"
+#include "formats/files.hpp"
+#include "runtime/backends.hpp"
+#include "train/builtins.hpp"
+
+namespace lamina::cli {
+namespace {
+
+/// Enough to show the steady state, in a file that a viewer still opens at once.
+constexpr Index traced_runs = 30;
+
+void refuse_for_training(std::string_view precision) {
+  const Precision parsed = parse_precision(precision);
+  if (parsed == Precision::fp16 || parsed == Precision::fixed) {
+    throw Error(Fault::usage,
+                fmt::format("{} is for inference only; train in fp32, tf32 or bf16", precision));
+  }
+}
+
+}  // namespace
+
+Invocation::Invocation(CommandLine line)
+    : line_(std::move(line)), flags_(line_.flags), registry_(builtin_registry()) {
+  const auto paths = flags_.get_or<std::vector<std::string>>("plugin", {});
+  plugins_ = load_plugins(registry_, {paths.begin(), paths.end()});
+}
+
+std::optional<Index> Invocation::count(const std::string& name, Index least) {
+  return flags_.find<Index>(name, {.low = static_cast<double>(least), .high = 1e9});
+}
+
+void Invocation::note(const std::string& message) {
+  if (!quiet()) fmt::print(stderr, "{}\n", printable(message));
+}
+
+Setting Invocation::config() const { return model_config(line_.operands.at(0), line_.overrides, registry_); }
+
+Recipe Invocation::recipe(Setting config) {
+  if (const Setting* seed = flags_.raw("seed")) config.set("seed", *seed);
+  if (const Setting* weights = flags_.raw("weights")) set_key(config, {"model", "weights"}, *weights);
+  if (const auto list = flags_.find<std::string>("backend")) {
+    config.set("backends", Setting::strings(split_backends(*list)));
+  }
+  return read_recipe(config, registry_);
+}
+
+std::vector<Target> Invocation::open(const std::vector<std::string>& backends, Mode mode) {
+  const auto precision = flags_.get_or<std::string>("precision", "fp32");
+  if (mode == Mode::training) {
+    for (const std::string& backend : backends) {
+      const std::size_t at = backend.find('@');
+      refuse_for_training(at == std::string::npos ? precision : backend.substr(at + 1));
+    }
+  }
+  for (const PluginReport& plugin : plugins_.reports) {
+    if (!plugin.available) note(fmt::format("skipped {}: {}", plugin.path.string(), plugin.reason));
+  }
+  const DeviceOptions defaults{.threads = flags_.get_or("threads", 0, {.low = 1, .high = 4096}),
+                               .precision = parse_precision(precision)};
+  std::vector<Target> targets = open_backends(registry_, backends, defaults, plugins_.where_looked());
+  for (const Target& target : targets)
+    note(fmt::format("backend {}: {}", target.name, target.device->description()));
+  return targets;
+}
+
+void Invocation::start_trace(Runner& runner) {
+  if (flags_.has("trace")) runner.profile_runs(traced_runs);
+}
+
+void Invocation::write_trace(const Runner& runner) {
+  if (const auto file = flags_.find<std::string>("trace"))
+    write_atomically(*file, chrome_trace(runner.profiles()));
+}
+
+void require_weights(const Recipe& recipe) {
+  if (recipe.weights) return;
+  recipe.fail(
+      {"model"},
+      "the model has no weights; give --weights FILE, or a .safetensors file that `lamina train` wrote");
+}
+
+std::vector<std::string> split_backends(const std::string& list) {
+  std::vector<std::string> names;
+  return boost::split(names, list, [](char c) { return c == ','; });
+}
+
+}  // namespace lamina::cli

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "cli/command_line.hpp"
+#include "runtime/plugins.hpp"
+#include "train/runner.hpp"
+
+namespace lamina::cli {
+
+/// One run of a command: its arguments, the loaded plugins, and what the shared options mean.
+class Invocation {
+ public:
+  explicit Invocation(CommandLine line);
+
+  [[nodiscard]] const std::vector<std::string>& operands() const { return line_.operands; }
+  [[nodiscard]] Options& flags() { return flags_; }
+  [[nodiscard]] bool json() { return flags_.has("json"); }
+  [[nodiscard]] bool quiet() { return flags_.has("quiet"); }
+  /// An option that counts something.
+  [[nodiscard]] std::optional<Index> count(const std::string& name, Index least = 1);
+
+  [[nodiscard]] const Registry& registry() const { return registry_; }
+  [[nodiscard]] const LoadedPlugins& plugins() const { return plugins_; }
+
+  /// A line on standard error, unless `--quiet`.
+  void note(const std::string& message);
+
+  /// The config of the first operand, with the overrides.
+  [[nodiscard]] Setting config() const;
+  /// Applies `--seed`, `--backend` and `--weights`, and reads the config.
+  [[nodiscard]] Recipe recipe(Setting config);
+  [[nodiscard]] Recipe recipe() { return recipe(config()); }
+
+  /// Opens backends with `--threads` and `--precision`, and says what it got.
+  [[nodiscard]] std::vector<Target> open(const std::vector<std::string>& backends, Mode mode);
+
+  /// With `--trace`, profiles the first runs of each of the runner's plans.
+  void start_trace(Runner& runner);
+  /// With `--trace`, writes what the runner has profiled.
+  void write_trace(const Runner& runner);
+
+ private:
+  CommandLine line_;
+  Options flags_;
+  Registry registry_;
+  LoadedPlugins plugins_;
+};
+
+/// Throws a usage error that says how to give weights, if the recipe has none.
+void require_weights(const Recipe& recipe);
+
+/// "cuda,cpu" as its entries.
+[[nodiscard]] std::vector<std::string> split_backends(const std::string& list);
+
+}  // namespace lamina::cli

@@ -1,0 +1,141 @@
+#include "cli/json.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace lamina::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// A file's name need not be valid UTF-8, but JSON must be.
+std::string text_of(const Json& json) { return json.dump(-1, ' ', true, Json::error_handler_t::replace); }
+
+void print(const Json& json) { fmt::print("{}\n", text_of(json)); }
+
+template <class Items, class Describe>
+Json array_of(const Items& items, const Describe& describe) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(describe(item));
+  return array;
+}
+
+Json evaluation_fields(const Evaluation& evaluation) {
+  Json json = {{"samples", evaluation.samples}};
+  for (const Metric& metric : evaluation.metrics) json[metric.name] = metric.value;
+  return json;
+}
+
+Json prediction_fields(const Prediction& prediction) {
+  if (const auto* values = std::get_if<RegressedValues>(&prediction)) return {{"values", *values}};
+  return {{"classes", array_of(std::get<RankedClasses>(prediction), [](const RankedClass& ranked) -> Json {
+             return {{"class_id", ranked.id}, {"name", ranked.name}, {"score", ranked.score}};
+           })}};
+}
+
+Json step_fields(const StepSummary& step) {
+  return {{"layer", step.layer},     {"op", step.op},
+          {"shapes", step.shapes},   {"backend", step.backend},
+          {"variant", step.variant}, {"multiply_adds", step.multiply_adds},
+          {"hoisted", step.hoisted}, {"declined", step.declined}};
+}
+
+}  // namespace
+
+void print_json(const TrainingResult& result) {
+  Json json = {{"steps", result.steps}, {"seconds", result.seconds}};
+  json.update(evaluation_fields(result.last_epoch.validation));
+  json["images_per_s"] = result.last_epoch.images_per_second;
+  json["folder"] = result.folder.string();
+  print(json);
+}
+
+void print_json(const Evaluation& evaluation) { print(evaluation_fields(evaluation)); }
+
+void print_json(const FilePrediction& prediction) {
+  Json json = {{"input", prediction.input.string()}};
+  if (prediction.samples.size() == 1) json.update(prediction_fields(prediction.samples[0]));
+  if (prediction.samples.size() > 1) json["samples"] = array_of(prediction.samples, prediction_fields);
+  if (is_tensor_file(prediction.input)) {
+    json["output_shapes"] =
+        array_of(prediction.outputs, [](const HostTensor& output) { return output.shape; });
+  }
+  print(json);
+}
+
+void print_json(const BenchmarkResult& result, std::span<const StepCost> profile) {
+  Json json = {{"median_ms", 1e3 * result.median_seconds},
+               {"p95_ms", 1e3 * result.p95_seconds},
+               {"images_per_s", result.images_per_second()},
+               {"startup_ms", 1e3 * result.startup_seconds},
+               {"peak_bytes", result.peak_bytes},
+               {"input_shape", result.batch},
+               {"steps", result.steps}};
+  for (const StepCost& cost : profile) {
+    json["profile"].emplace_back(step_fields(cost.step))["median_ms"] = 1e3 * cost.seconds;
+  }
+  print(json);
+}
+
+void print_json(const Inspection& inspection) {
+  const auto layer_fields = [](const LayerSummary& layer) -> Json {
+    return {{"name", layer.name},
+            {"type", layer.type},
+            {"shape", layer.output.shape},
+            {"parameters", layer.parameters},
+            {"multiply_adds", layer.multiply_adds}};
+  };
+  print({{"parameters", inspection.parameters},
+         {"multiply_adds", inspection.multiply_adds},
+         {"memory_bytes", inspection.memory_bytes},
+         {"input_shape", inspection.batch},
+         {"layers", array_of(inspection.layers, layer_fields)},
+         {"steps", array_of(inspection.steps, step_fields)}});
+}
+
+void print_json(const ConformanceReport& report) {
+  Json json = {{"passed", report.count(Verdict::passed)},
+               {"failed", report.count(Verdict::failed)},
+               {"declined", report.count(Verdict::declined)},
+               {"worst_error", report.worst_error()},
+               {"variants", report.variants()},
+               {"failures", Json::array()}};
+  for (const CaseResult& result : report.cases) {
+    if (result.verdict != Verdict::failed) continue;
+    json["failures"].push_back({{"name", result.name}, {"reason", result.reason}});
+  }
+  print(json);
+}
+
+void print_json(std::span<const PluginReport> plugins) {
+  print({{"plugins", array_of(plugins, [](const PluginReport& plugin) -> Json {
+            return {{"name", plugin.name},
+                    {"available", plugin.available},
+                    {"reason", plugin.reason},
+                    {"path", plugin.path.string()},
+                    {"devices", plugin.devices}};
+          })}});
+}
+
+std::string chrome_trace(const std::list<Profile>& profiles) {
+  Json events = Json::array();
+  for (const Profile& profile : profiles) {
+    for (const Profile::Run& run : profile.runs) {
+      for (const StepTime& time : run.times) {
+        const StepSummary& step = profile.steps[time.step];
+        // "X" is an event with a duration. Times are in microseconds.
+        events.push_back({{"name", step.layer + " " + step.op},
+                          {"cat", step.op},
+                          {"ph", "X"},
+                          {"ts", 1e6 * (run.start + time.start)},
+                          {"dur", 1e6 * time.seconds},
+                          {"pid", 0},
+                          {"tid", 0},
+                          {"args", step_fields(step)}});
+      }
+    }
+  }
+  return text_of({{"traceEvents", std::move(events)}});
+}
+
+}  // namespace lamina::cli

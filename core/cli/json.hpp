@@ -1,0 +1,23 @@
+#pragma once
+
+#include "runtime/plugins.hpp"
+#include "train/inspection.hpp"
+#include "train/prediction.hpp"
+#include "train/trainer.hpp"
+#include "verify/conformance.hpp"
+
+// Everything that the program says in JSON. Each `print_json` writes one line to standard output.
+
+namespace lamina::cli {
+
+void print_json(const TrainingResult& result);
+void print_json(const Evaluation& evaluation);
+void print_json(const FilePrediction& prediction);
+void print_json(const BenchmarkResult& result, std::span<const StepCost> profile);
+void print_json(const Inspection& inspection);
+void print_json(const ConformanceReport& report);
+void print_json(std::span<const PluginReport> plugins);
+
+[[nodiscard]] std::string chrome_trace(const std::list<Profile>& profiles);
+
+}  // namespace lamina::cli
