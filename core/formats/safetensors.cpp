@@ -40,8 +40,7 @@ Json read_header(InputFile& file) {
 }
 
 bool is_list_of_sizes(const Json& list) {
-  return list.is_array() &&
-         std::all_of(list.begin(), list.end(), [](const Json& item) { return item.is_number_unsigned(); });
+  return list.is_array() && std::ranges::all_of(list, &Json::is_number_unsigned);
 }
 
 Entry read_entry(const InputFile& file, const std::string& name, Json fields) {
@@ -57,8 +56,7 @@ Entry read_entry(const InputFile& file, const std::string& name, Json fields) {
 
 std::map<std::string, std::string> read_metadata(const InputFile& file, const Json& fields) {
   if (fields.is_null()) return {};
-  if (!fields.is_object() ||
-      !std::all_of(fields.begin(), fields.end(), [](const Json& item) { return item.is_string(); })) {
+  if (!fields.is_object() || !std::ranges::all_of(fields, &Json::is_string)) {
     file.fail("the metadata must consist of strings");
   }
   return fields.get<std::map<std::string, std::string>>();
@@ -98,19 +96,17 @@ Safetensors read_safetensors(const std::filesystem::path& path) {
 void write_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
                        const std::map<std::string, std::string>& metadata) {
   // Wider elements go first, so that every tensor is aligned for readers that map the file.
-  std::vector<const NamedTensors::value_type*> order;
-  for (const auto& named : tensors) order.push_back(&named);
-  std::ranges::stable_sort(order, std::greater(),
-                           [](const auto* named) { return stored_type(named->second.dtype).bytes; });
+  std::multimap<Index, std::string, std::greater<>> by_width;
+  for (const auto& [name, tensor] : tensors) by_width.emplace(stored_type(tensor.dtype).bytes, name);
 
   Json header = {{metadata_key, metadata}};
   std::vector<std::span<const std::byte>> parts;
   std::size_t offset = 0;
-  for (const auto* named : order) {
-    const HostTensor& tensor = named->second;
-    header[named->first] = {{"dtype", stored_type(tensor.dtype).safetensors_name},
-                            {"shape", tensor.shape},
-                            {"data_offsets", {offset, offset + tensor.bytes.size()}}};
+  for (const auto& [width, name] : by_width) {
+    const HostTensor& tensor = tensors.at(name);
+    header[name] = {{"dtype", stored_type(tensor.dtype).safetensors_name},
+                    {"shape", tensor.shape},
+                    {"data_offsets", {offset, offset + tensor.bytes.size()}}};
     parts.emplace_back(tensor.bytes);
     offset += tensor.bytes.size();
   }

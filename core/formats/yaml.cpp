@@ -138,6 +138,14 @@ class TreeBuilder final : public YAML::EventHandler {
   Budget budget_;
 };
 
+/// The parser's own message for this common mistake does not mention tabs.
+bool indented_with_tab(const std::string& text, int line_index) {
+  std::istringstream lines(text);
+  std::string line;
+  for (int i = 0; i <= line_index; ++i) std::getline(lines, line);
+  return line.find('\t') < line.find_first_not_of(" \t");
+}
+
 bool holds_map(const Setting& setting) {
   return std::ranges::any_of(setting.items,
                              [](const Setting& item) { return item.kind == Kind::map || holds_map(item); });
@@ -170,7 +178,8 @@ Setting parse_yaml(const std::string& text, const Origin& origin) {
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    at_mark(origin, error.mark).fail("invalid YAML: " + error.msg);
+    const bool tabs = indented_with_tab(text, error.mark.line);
+    at_mark(origin, error.mark).fail("invalid YAML: " + (tabs ? "indent with spaces, not tabs" : error.msg));
   }
   return builder.take_root();
 }

@@ -113,7 +113,7 @@ class Expander {
     if (const auto share = options.find<std::string>("share")) layer.share = scope.prefix + *share;
     if (!scope.share_prefix.empty()) layer.share = scope.share_prefix + local;
     const auto repeat = options.find<Index>("repeat", non_negative);
-    if (!repeat && options.has("first")) options.fail("first", "\"first\" needs \"repeat\"");
+    if (!repeat && options.has("first")) options.fail("first", R"("first" needs "repeat")");
 
     // What is left out passes its input on, under its own name.
     std::string result = layer.inputs.front();
@@ -205,7 +205,8 @@ class Expander {
     auto names = options.get<Names>(key);
     if (names.empty()) options.fail(key, fmt::format("\"{}\" must name a layer", key));
     for (std::string& name : names) {
-      name = name == input_name ? scope.input : look_up(scope.prefix + name, options, key).result;
+      const std::string full_name = scope.prefix + name;
+      name = name == input_name ? scope.input : look_up(full_name, options, key).result;
     }
     return names;
   }

@@ -88,6 +88,7 @@ BOOST_AUTO_TEST_CASE(bad_yaml_is_refused) {
   const std::map<std::string, std::string> cases = {
       {"a: 1\nb: 2\na: 3", R"(net.yaml:3:1: duplicate key "a"; the first is on line 1)"},
       {"a: [1, 2\nb: 3", "invalid YAML"},
+      {"a:\n\tb: 1", "indent with spaces"},
       {"a: &a [*a]", "net.yaml:1:8: an alias cannot be a part of its own anchor"},
       {"a: {<<: 1}", "takes a map"},
       {"a: !include b", "is not supported"},
