@@ -1,0 +1,38 @@
+find_package(hwy QUIET)
+find_package(OpenMP QUIET COMPONENTS CXX)
+find_package(OpenBLAS QUIET CONFIG)
+foreach(dependency hwy OpenMP OpenBLAS)
+  if(NOT ${dependency}_FOUND)
+    message(STATUS "Leaving out the cpu plugin: ${dependency} was not found")
+    return()
+  endif()
+endforeach()
+
+lamina_add_plugin(cpu
+  conv/bands.cpp
+  conv/convolution.cpp
+  conv/direct.cpp
+  conv/direct_weight_grad.cpp
+  conv/filters.cpp
+  conv/problem.cpp
+  conv/tiling.cpp
+  conv/winograd.cpp
+  conv/winograd_filters.cpp
+  copy.cpp
+  device.cpp
+  gather.cpp
+  maps/map_kernel.cpp
+  maps/ports.cpp
+  maps/strip_code.cpp
+  maps/strip_map.cpp
+  maps/strip_plan.cpp
+  maps/totals.cpp
+  matmul.cpp
+  plugin.cpp
+  simd/simd.cpp
+  taps.cpp
+  walk.cpp
+  window.cpp)
+target_include_directories(lamina_cpu PRIVATE .)
+target_include_directories(lamina_cpu SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
+target_link_libraries(lamina_cpu PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${OpenBLAS_LIBRARIES})

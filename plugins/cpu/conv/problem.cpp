@@ -1,0 +1,57 @@
+#include "conv/problem.hpp"
+
+namespace lamina::cpu {
+namespace {
+
+class Packer final : public Kernel {
+ public:
+  explicit Packer(std::function<void(const float*, float*)> pack) : pack_(std::move(pack)) {}
+
+  [[nodiscard]] std::string variant() const override { return "pack filters"; }
+
+  void run(const Arguments& arguments) override {
+    pack_(arguments.inputs[0].data<float>(), arguments.outputs[0].data<float>());
+  }
+
+ private:
+  std::function<void(const float*, float*)> pack_;
+};
+
+}  // namespace
+
+ConvProblem::ConvProblem(const Node& node) : backward(find_part<Conv>(node) == nullptr) {
+  if (const Node* part = find_part<ConvWeightGrad>(node)) {
+    conv = part->as<ConvWeightGrad>()->conv;
+    x = part->inputs[0];
+    data = part->inputs[1];
+    weight_grad = part->outputs[0];
+    result_shape = part->inputs[0].shape;
+    weight_shape = part->outputs[0].shape;
+  }
+  if (const Node* part = backward ? find_part<ConvInputGrad>(node) : find_part<Conv>(node)) {
+    conv = backward ? part->as<ConvInputGrad>()->conv : *part->as<Conv>();
+    data = part->inputs[0];
+    weights = part->inputs[1];
+    result = part->outputs[0];
+    result_shape = part->outputs[0].shape;
+    weight_shape = part->inputs[1].shape;
+  }
+}
+
+ConvKernel::ConvKernel(const Node& node, const CpuDevice& device)
+    : device_(&device), simd_(&device.simd()), problem_(node) {}
+
+std::optional<Layout> ConvKernel::layout(const Value& operand) const {
+  const bool is_filter = operand == problem_.weights || operand == problem_.weight_grad;
+  const bool is_activation =
+      operand == problem_.data || (operand.rank() == problem_.data.rank() && !is_filter);
+  return is_activation ? Layout::channels_last() : Layout::plain();
+}
+
+Packing pack_weights(const Node& node, const Value& weights, Index floats,
+                     std::function<void(const float*, float*)> pack) {
+  const std::size_t input = node.as<Fused>() != nullptr ? position_of(weights, node.inputs) : 1;
+  return {input, bytes_of(floats), std::make_unique<Packer>(std::move(pack))};
+}
+
+}  // namespace lamina::cpu

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "maps/ports.hpp"
+
+namespace lamina::cpu {
+
+/// The convolutions that one node asks for: the forward one, or either or both gradients.
+///
+/// The forward convolution and the input gradient are the same kind of work: each slides the filters over
+/// `data` to make `result`. The weight gradient pairs dy, as data, with x, which has dx's shape.
+struct ConvProblem {
+  Conv conv;
+  bool backward = false;
+  Value data;          ///< x going forward, dy going backward.
+  Shape result_shape;  ///< That of y, or of x.
+  Shape weight_shape;
+  std::optional<Value> weights;  ///< Present with `result`.
+  std::optional<Value> result;
+  std::optional<Value> x;  ///< Present with `weight_grad`.
+  std::optional<Value> weight_grad;
+
+  explicit ConvProblem(const Node& node);
+};
+
+/// What every convolution kernel has in common: activations are channels-last, and weights plain.
+class ConvKernel : public Kernel {
+ public:
+  ConvKernel(const Node& node, const CpuDevice& device);
+
+  [[nodiscard]] std::optional<Layout> layout(const Value& operand) const override;
+
+ protected:
+  const CpuDevice* device_;
+  const Simd* simd_;
+
+ private:
+  ConvProblem problem_;
+};
+
+/// Asks the core to pack the node's weights into this many floats, with a kernel that calls `pack`.
+[[nodiscard]] Packing pack_weights(const Node& node, const Value& weights, Index floats,
+                                   std::function<void(const float* weights, float* packed)> pack);
+
+/// The winograd tile sizes are 2 and 4.
+[[nodiscard]] Offer make_winograd(const Node& node, const CpuDevice& device, Index tile);
+[[nodiscard]] Offer make_direct(const Node& node, const CpuDevice& device);
+[[nodiscard]] Offer make_direct_weight_grad(const Node& node, const CpuDevice& device);
+
+}  // namespace lamina::cpu

@@ -1,0 +1,84 @@
+#include "device.hpp"
+
+#include <fstream>
+
+#include <omp.h>
+#include <unistd.h>
+
+#include <lamina/error.hpp>
+
+#ifdef __SSE2__
+#include <pmmintrin.h>
+#endif
+
+namespace lamina::cpu {
+namespace {
+
+/// The cores in the affinity mask, or fewer if a container's quota allows less.
+int usable_cores() {
+  Index cores = omp_get_num_procs();
+  Index quota = 0;
+  Index period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
+    cores = std::min(cores, ceil_div(quota, period));
+  }
+  return static_cast<int>(cores);
+}
+
+Index second_level_cache_bytes() {
+  constexpr Index typical = Index{512} << 10;
+  const Index reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  return reported > 0 ? reported : typical;
+}
+
+/// Treats subnormal numbers as zero while it lives. On x86 each can cost a hundred cycles, and the
+/// momentum of a dead unit decays into them.
+class FlushSubnormals {
+#ifdef __SSE2__
+ public:
+  FlushSubnormals() { _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+  FlushSubnormals(const FlushSubnormals&) = delete;
+  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
+  ~FlushSubnormals() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_ = _mm_getcsr();
+#endif
+};
+
+}  // namespace
+
+CpuDevice::CpuDevice(const DeviceOptions& options)
+    : simd_(supported_instruction_sets().at(options.index)),
+      threads_(options.threads > 0 ? options.threads : usable_cores()),
+      cache_floats_(second_level_cache_bytes() / bytes_of(1)) {
+  if (options.precision != Precision::fp32)
+    throw Error(Fault::backend, "the cpu backend computes in fp32 only");
+}
+
+std::string CpuDevice::description() const {
+  return std::string(simd_.name) + ", " + std::to_string(threads_) + (threads_ == 1 ? " thread" : " threads");
+}
+
+int CpuDevice::workers_for(Index operations) const {
+  constexpr Index worth_a_thread = 16384;
+  return static_cast<int>(std::clamp<Index>(operations / worth_a_thread, 1, threads_));
+}
+
+void CpuDevice::run_parallel(Index count, const void* task, void (*call)(const void*, Index)) const {
+  // The team is always whole: OpenMP ends the threads that a smaller one leaves out.
+#pragma omp parallel num_threads(threads_) if (count > 1)
+  {
+    [[maybe_unused]] const FlushSubnormals flush;
+    if (count <= threads_) {
+      // A thread keeps its number from kernel to kernel, and so finds its part of a tensor in its cache.
+#pragma omp for schedule(static, 1) nowait
+      for (Index number = 0; number < count; ++number) call(task, number);
+    } else {
+#pragma omp for schedule(dynamic) nowait
+      for (Index number = 0; number < count; ++number) call(task, number);
+    }
+  }
+}
+
+}  // namespace lamina::cpu

@@ -1,0 +1,62 @@
+#include "kernels.hpp"
+#include "maps/strip_map.hpp"
+
+namespace lamina::cpu {
+namespace {
+
+/// The layout of most of the map's full-sized tensors.
+Layout common_order(const Node& node) {
+  const Shape& domain = node.as<Map>()->domain;
+  int votes = 0;
+  for (const auto* operands : {&node.inputs, &node.outputs}) {
+    for (const Value& operand : *operands) {
+      if (operand.shape == domain) votes += operand.layout == Layout::channels_last() ? 1 : -1;
+    }
+  }
+  return votes > 0 ? Layout::channels_last() : Layout::plain();
+}
+
+class MapKernel final : public Kernel {
+ public:
+  explicit MapKernel(const CpuDevice& device) : device_(&device) {}
+
+  [[nodiscard]] std::string variant() const override { return "strips"; }
+  [[nodiscard]] std::optional<Layout> layout(const Value& /*operand*/) const override { return {}; }
+
+  Resources prepare(const Node& node) override {
+    const Map& map = *node.as<Map>();
+    size_ = element_count(map.domain);
+    workers_ = device_->workers_for(size_);
+    // Each worker has totals of its own, which must stay small beside the work.
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (map.reducers[i] == Reducer::none) continue;
+      workers_ = static_cast<int>(std::clamp<Index>(size_ / (4 * node.outputs[i].size()), 1, workers_));
+    }
+    const Simd& simd = device_->simd();
+    map_ = std::make_unique<StripMap>(StripPlan(node, node, {.order = common_order(node)}, simd.lanes), simd,
+                                      workers_);
+    return {};
+  }
+
+  void run(const Arguments& arguments) override {
+    const Index unit = map_->width() * strip_rows;
+    map_->begin(arguments);
+    device_->parallel(workers_, [&](Index worker) {
+      const Range mine = Range{0, ceil_div(size_, unit)}.share(worker, workers_);
+      map_->sweep(worker, {mine.begin * unit, std::min(mine.end * unit, size_)});
+    });
+    map_->end();
+  }
+
+ private:
+  const CpuDevice* device_;
+  Index size_ = 0;
+  int workers_ = 1;
+  std::unique_ptr<StripMap> map_;
+};
+
+}  // namespace
+
+Offer make_map(const Node& /*node*/, const CpuDevice& device) { return accept<MapKernel>(device); }
+
+}  // namespace lamina::cpu

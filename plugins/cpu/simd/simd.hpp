@@ -1,0 +1,219 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include <lamina/tensor.hpp>
+
+// The inner loops, compiled once for each instruction set. Everything else in the plugin is ordinary
+// C++ that describes work to them. They load and store whole vectors unless they say otherwise, so the
+// buffers that they are given have a vector to spare.
+
+namespace lamina::cpu {
+
+inline constexpr Index line_bytes = 64;
+inline constexpr Index line_floats = line_bytes / Index{sizeof(float)};
+
+/// Memory that will soon be needed. A product fetches it a few lines at a time, so that waiting for
+/// memory overlaps with arithmetic.
+struct Prefetch {
+  struct Lines {
+    const float* next = nullptr;
+    Index count = 0;
+  };
+
+  std::array<Lines, 12> runs;
+  Index pending = 0;         ///< Runs not yet finished.
+  Index lines_per_tile = 0;  ///< How many to fetch with each register tile.
+
+  /// Only a hint, so it is dropped if there is no room.
+  void add(const float* start, Index floats) {
+    if (pending < std::ssize(runs) && floats > 0) runs[pending++] = {start, ceil_div(floats, line_floats)};
+  }
+
+  void spread_over(Index tiles) {
+    Index lines = 0;
+    for (Index run = 0; run < pending; ++run) lines += runs[run].count;
+    lines_per_tile = ceil_div(lines, std::max<Index>(tiles, 1));
+  }
+};
+
+/// C = A B, or C += A B. Tables say where the rows lie, so a convolution needs no copy of its windows.
+/// The columns of B and C come in panels, each of which fits a register tile.
+struct Product {
+  Index columns = 0;  ///< C is written no further than this.
+  Index panel = 0;    ///< A multiple of the lanes.
+
+  const float* a = nullptr;
+  std::span<const Index> a_rows;
+  std::span<const Index> a_runs;  ///< The sum runs over `depth` elements from each of these offsets.
+  Index depth = 0;
+  Index a_step = 1;
+
+  const float* b = nullptr;
+  Index b_step = 0;  ///< From one term of the sum to the next, through all the runs.
+  Index b_panel = 0;
+
+  float* c = nullptr;
+  const Index* c_rows = nullptr;
+  Index c_panel = 0;
+  bool accumulate = false;
+
+  Prefetch* prefetch = nullptr;
+};
+
+/// A series of small square matrices whose entries are runs of channels.
+template <class T>
+struct Tiles {
+  T* data = nullptr;
+  Index tile = 0;
+  Index row = 0;
+  Index column = 0;
+};
+
+struct TileTransform {
+  Tiles<const float> source;
+  Tiles<float> target;
+  Index tiles = 0;
+  Index channels = 0;
+  bool zero_last_column = false;  ///< Of the source.
+};
+
+/// The transforms of Winograd's F(m x m, 3 x 3), whose tiles are n = m + 2 wide: the result is
+/// At [(G filter Gt) * (Bt data B)] A. A target's entries may lie as close as `channels` apart.
+struct WinogradTransforms {
+  using Function = void (*)(const TileTransform&);
+
+  Function data;            ///< n x n -> n x n, by Bt.
+  Function filter;          ///< 3 x 3 -> n x n, by G.
+  Function result;          ///< n x n -> m x m, by At.
+  Function result_adjoint;  ///< m x m -> n x n, by A.
+  Function filter_adjoint;  ///< n x n -> 3 x 3, by Gt.
+};
+
+/// Instructions of the strip machine, which holds one value for a few rows of a strip in registers, v,
+/// and takes other operands, x and y, from memory.
+enum class Action : std::uint8_t {
+  load,   ///< v = x
+  store,  ///< x = v
+  sum,    ///< x += v, over the rows
+  sum_squares,
+  sum_products,  ///< x += v * y
+  negate,
+  abs,
+  floor,
+  sqrt,
+  add,
+  subtract,  ///< v - x; each `reverse` action exchanges the two.
+  reverse_subtract,
+  multiply,
+  divide,
+  reverse_divide,
+  min,
+  reverse_min,
+  max,
+  reverse_max,
+  less,
+  reverse_less,
+  less_equal,
+  reverse_less_equal,
+  equal,
+  multiply_add,      ///< v * x + y
+  multiply_take,     ///< y - v * x
+  add_product,       ///< v + x * y
+  subtract_product,  ///< v - x * y
+  select,            ///< v != 0 ? x : y
+  gate,              ///< x < v ? y : 0
+  add_words,
+  uniform,
+  hash,  ///< From here on, actions need too many registers to run in line.
+  exp,
+  log,
+  tanh,
+  sigmoid,
+  erf,
+};
+
+/// How an operand's address follows the machine through a strip.
+enum class Motion : std::uint8_t {
+  fixed,    ///< A scalar or a temporary.
+  columns,  ///< The same for every row, as a value for each channel is.
+  stream,
+};
+
+struct StripOperand {
+  std::int32_t slot = 0;
+  Motion motion = Motion::fixed;
+  bool same_for_rows = true;
+};
+
+struct StripStep {
+  Action action = Action::load;
+  StripOperand x;
+  StripOperand y;
+};
+
+/// The most rows that the strip machine holds. A temporary has this many.
+inline constexpr Index strip_rows = 8;
+
+/// Rows of `width` floats, a multiple of the lanes, with no gap between them.
+struct Strip {
+  std::span<const StripStep> steps;
+  float* const* slots = nullptr;
+  Index rows = 0;
+  Index width = 0;
+};
+
+/// One input position that feeds an output position, along one axis.
+struct Tap {
+  Index position = 0;
+  float weight = 0;
+};
+
+/// One row of pixels that feeds an output row.
+struct TapRow {
+  const float* pixels = nullptr;
+  const std::int32_t* winners = nullptr;  ///< For routing.
+  float weight = 0;
+  Index first_index = 0;  ///< The spatial index of its first pixel.
+};
+
+/// Combines windows of pixels into one output row.
+struct WindowRow {
+  std::span<const TapRow> rows;
+  std::span<const Index> tap_starts;  ///< For each output pixel, and one past the last.
+  const Tap* taps = nullptr;
+  Index channels = 0;
+  Index first_index = 0;  ///< The spatial index of the first output pixel.
+  float* result = nullptr;
+  std::int32_t* winners = nullptr;  ///< For maxima.
+};
+
+enum class Combine : std::uint8_t {
+  blend,  ///< The weighted sum.
+  max,    ///< The maximum, and where it was.
+  route,  ///< The sum of those pixels whose winner is the output pixel.
+};
+
+struct Simd {
+  const char* name = nullptr;
+  Index lanes = 0;
+  Index widest_panel = 0;
+  Index tile_rows = 0;  ///< Of a register tile of the widest panel.
+
+  void (*multiply)(const Product&) = nullptr;
+  void (*run_strip)(const Strip&) = nullptr;
+  void (*combine_windows)(Combine, const WindowRow&) = nullptr;
+  WinogradTransforms winograd2{};
+  WinogradTransforms winograd4{};
+
+  /// The panel width for this many columns.
+  [[nodiscard]] Index panel_for(Index columns) const {
+    return std::min(widest_panel, round_up(columns, lanes));
+  }
+};
+
+/// The instruction sets that this processor runs, best first.
+[[nodiscard]] std::vector<Simd> supported_instruction_sets();
+
+}  // namespace lamina::cpu
