@@ -59,7 +59,8 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
     }
   }
   for (const PluginReport& plugin : plugins_.reports) {
-    if (!plugin.available) note(fmt::format("skipped {}: {}", plugin.path.string(), plugin.reason));
+    if (plugin.available) continue;
+    fmt::print(stderr, "{}\n", printable("skipped " + plugin.path.string() + ": " + plugin.reason));
   }
   const DeviceOptions defaults{.threads = flags_.get_or("threads", 0, {.low = 1, .high = 4096}),
                                .precision = parse_precision(precision)};

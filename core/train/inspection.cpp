@@ -13,6 +13,8 @@ Inspection inspect(const Recipe& recipe, const Registry& registry, std::vector<T
                         .layers = std::move(network.layers),
                         .memory_bytes = plan->memory_bytes(),
                         .steps = summarize(*plan)};
+  // A reshape only gives storage another name.
+  std::erase_if(inspection.steps, [](const StepSummary& step) { return step.op == "reshape"; });
   for (const LayerSummary& layer : inspection.layers) {
     inspection.parameters += layer.parameters;
     inspection.multiply_adds += layer.multiply_adds;

@@ -1,0 +1,121 @@
+#include "cli/workspace.hpp"
+#include "formats/npy.hpp"
+#include "support/support.hpp"
+
+namespace lamina::test {
+namespace {
+
+void expect_failure(const Outcome& outcome, int status, const std::vector<std::string>& phrases) {
+  BOOST_TEST(outcome.status == status, "status " << outcome.status << ": " << outcome.err);
+  for (const std::string& phrase : phrases) {
+    BOOST_TEST(outcome.err.find(phrase) != std::string::npos, "no \"" << phrase << "\" in: " << outcome.err);
+  }
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(errors, Workspace)
+
+BOOST_AUTO_TEST_CASE(a_wrong_call_says_what_would_be_right) {
+  expect_failure(lamina(""), 2, {"Usage"});
+  expect_failure(lamina("trian net.yaml"), 2, {"did you mean \"train\""});
+  expect_failure(lamina("predict net.yaml"), 2, {"INPUT... is missing"});
+  expect_failure(lamina("train net.yaml extra"), 2, {"unexpected argument \"extra\""});
+  expect_failure(lamina("bench net.yaml --bacth 2"), 2, {"did you mean \"--batch\""});
+  expect_failure(lamina("bench net.yaml --batch 0"), 2, {"--batch", "at least 1"});
+  expect_failure(lamina("train net.yaml --precision fp16"), 2, {"inference only"});
+  expect_failure(lamina("eval net.yaml"), 2, {"--weights"});
+  expect_failure(lamina("train bare.yaml --backend reference"), 2, {"data.train"});
+  expect_failure(lamina("check reference --filter nothing"), 2, {"no case"});
+}
+
+BOOST_AUTO_TEST_CASE(a_wrong_config_gets_file_line_and_cause) {
+  write("typo.yaml", "include: net.yaml\ntrain:\n  epocs: 2\n");
+  expect_failure(lamina("train typo.yaml"), 2, {"typo.yaml:3:3", "did you mean \"epochs\""});
+  expect_failure(lamina("train net.yaml model.layers.6.units=4"), 2, {"net.yaml:5:", "3 names", "4 classes"});
+  expect_failure(lamina("train net.yaml train.optimizer.momentum=0"), 2, {"net.yaml:12:", "nesterov"});
+  expect_failure(lamina("train net.yaml 'data.normalize.std=[1, 2]'"), 2, {"data.normalize.std", "2 values"});
+  expect_failure(lamina("train net.yaml 'model.outputs=[bn]'"), 2, {"net.yaml:2:", "[batch, classes]"});
+  BOOST_TEST(!exists(path() / "runs"));
+}
+
+BOOST_AUTO_TEST_CASE(bad_data_is_named_before_any_training) {
+  write("cut.gz", read("data/train-images-idx3-ubyte.gz").substr(0, 900));
+  expect_failure(lamina("train net.yaml data.train.images=cut.gz"), 3, {"cut.gz: the file is truncated"});
+  HostTensor wrong = labels(test_samples);
+  wrong.set(24, 3);
+  write("wrong", idx_bytes(wrong));
+  expect_failure(lamina("train net.yaml data.val.labels=wrong"), 3, {"wrong: sample 24 has label 3"});
+  expect_failure(lamina("train net.yaml data.val.labels=absent"), 3, {"absent: No such file"});
+  BOOST_TEST(!exists(path() / "runs"));
+}
+
+BOOST_AUTO_TEST_CASE(a_model_needs_files_that_fit_it) {
+  succeed("train net.yaml --out run train.steps=1");
+  expect_failure(
+      lamina("eval net.yaml --weights run/last.safetensors model.layers.0.channels=5"), 3,
+      {"last.safetensors", "conv.weight has shape [4, 1, 3, 3], but the model needs [5, 1, 3, 3]"});
+  expect_failure(lamina("eval net.yaml --weights run/last.safetensors model.layers.6.name=tail"), 3,
+                 {"tail.bias is missing", "head.bias is not in the model"});
+
+  write("alone.safetensors", read("run/last.safetensors"));
+  expect_failure(lamina("eval alone.safetensors"), 2, {"--data"});
+  expect_failure(lamina("eval alone.safetensors --data run"), 3, {"no IDX files"});
+  write_npy(path() / "x.npy", HostTensor::zeros({1, 8, 8}));
+  expect_failure(lamina("predict alone.safetensors x.npy --backend reference"), 3,
+                 {"x.npy", "[batch, 1, 8, 8]"});
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_picture_is_named_and_the_rest_are_done) {
+  succeed("train net.yaml --out run train.steps=1");
+  write("photos/a.JPG", "");
+  write("photos/b", png_bytes(Image::blank(30, 20, 3)));
+  const Outcome outcome = lamina("predict run/last.safetensors photos --backend reference");
+  expect_failure(outcome, 3, {"1 of 2 inputs", "photos/a.JPG: not a JPEG"});
+  BOOST_TEST(outcome.out.starts_with("photos/b: "));
+}
+
+BOOST_AUTO_TEST_CASE(a_run_is_never_overwritten) {
+  succeed("train net.yaml --out run train.steps=1");
+  const std::string before = read("run/config.yaml") + read("run/metrics.csv") + read("run/last.safetensors");
+  expect_failure(lamina("train net.yaml --out run"), 2, {"already holds a run"});
+  BOOST_TEST((read("run/config.yaml") + read("run/metrics.csv") + read("run/last.safetensors") == before));
+}
+
+BOOST_AUTO_TEST_CASE(divergence_keeps_the_last_good_files) {
+  // One step an epoch, each of which multiplies the weights by -999, until the outputs overflow.
+  expect_failure(lamina("train net.yaml --out run train.batch=100 train.epochs=30 train.schedule=constant "
+                        "'train.optimizer={lr: 1, weight_decay: 1000}'"),
+                 6, {"diverged", "run keeps the weights of epoch"});
+  const std::string score = succeed("eval run/last.safetensors --backend reference --json");
+  BOOST_TEST(score.find("\"loss\":null") == std::string::npos, score);
+
+  expect_failure(lamina("train net.yaml --out early train.steps=1 train.optimizer.lr=1e300"), 6,
+                 {"bn.bias is not finite", "no weights were saved"});
+  BOOST_TEST(!exists(path() / "early/last.safetensors"));
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_backend_says_where_the_program_looked) {
+  // A copy of the program, whose only plugin is the reference.
+  std::filesystem::create_directories(path() / "bin/plugins");
+  std::filesystem::copy(LAMINA_PROGRAM, path() / "bin");
+  std::filesystem::copy(LAMINA_PLUGIN_DIR "/lamina_reference.so", path() / "bin/plugins");
+  std::filesystem::create_directory_symlink(std::filesystem::path(LAMINA_LIBRARY).parent_path(),
+                                            path() / "lib");
+  const std::string searched = (path() / "bin/plugins").string();
+  expect_failure(shell("bin/lamina bench bare.yaml"), 4, {searched});
+  expect_failure(shell("bin/lamina bench bare.yaml --backend cpu"), 4, {"\"cpu\"", searched});
+}
+
+BOOST_AUTO_TEST_CASE(the_program_and_the_core_link_no_backends_library) {
+  const Outcome linked = shell("ldd '" LAMINA_PROGRAM "' '" LAMINA_LIBRARY "'");
+  BOOST_REQUIRE(linked.out.find("libstdc++") != std::string::npos);
+  for (const char* library :
+       {"blas.so", "libgomp", "libhwy", "libcud", "libnv", "libOpenCL", "libEGL", "libGL", "libmpi"}) {
+    BOOST_TEST(linked.out.find(library) == std::string::npos, library);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lamina::test

@@ -1,0 +1,15 @@
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+
+# Writers of the files that Lamina reads, which the program's tests use too.
+add_library(lamina_test_files STATIC data_files.cpp)
+target_include_directories(lamina_test_files PUBLIC ..)
+target_link_libraries(lamina_test_files
+  PUBLIC lamina_internal
+  PRIVATE JPEG::JPEG PNG::PNG PkgConfig::LAMINA_IMAGES ZLIB::ZLIB)
+
+lamina_add_test(data data_test.cpp image_test.cpp)
+target_link_libraries(test_data PRIVATE lamina_test_files)
+
+lamina_add_test(train train_test.cpp)

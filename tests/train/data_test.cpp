@@ -1,0 +1,199 @@
+#include <cmath>
+
+#include "data/convert.hpp"
+#include "data/idx_file.hpp"
+#include "data/idx_source.hpp"
+#include "data/loader.hpp"
+#include "formats/yaml.hpp"
+#include "support/support.hpp"
+#include "train/builtins.hpp"
+#include "train/data_files.hpp"
+
+namespace lamina::test {
+namespace {
+
+HostTensor pixels(const Shape& shape) { return random_tensor(shape, 1, 0, 256, DType::u8); }
+
+HostTensor labels(const std::vector<float>& values, DType dtype = DType::u8) {
+  return converted(HostTensor::from({std::ssize(values)}, values), dtype);
+}
+
+Preprocessing preprocessing(const std::string& data, const std::vector<std::optional<Index>>& input) {
+  Options options(parse_yaml(data, {}));
+  return {options, input};
+}
+
+/// Sample i is the number i, with label i.
+class Counting final : public DataSource {
+ public:
+  explicit Counting(Index size, Index unreadable = -1) : size_(size), unreadable_(unreadable) {}
+
+  void open(const SampleForm& /*form*/) override {}
+  [[nodiscard]] Index size() const override { return size_; }
+  void read(Index index, Sample& sample) const override {
+    if (index == unreadable_) throw Error(Fault::data, "unreadable sample");
+    sample.input = sample.target = HostTensor::filled({1}, static_cast<double>(index));
+  }
+
+  [[nodiscard]] Dataset all() { return open_dataset(*this, {{1}, {.classes = size_}}); }
+
+ private:
+  Index size_;
+  Index unreadable_;
+};
+
+struct IdxFolder : TempFolder {
+  /// What is wrong with the file, after its name.
+  std::string complaint(const std::string& bytes) {
+    const auto file = write("file", bytes);
+    return after_name(file, [&] { std::ignore = read_idx(file); });
+  }
+
+  /// What is wrong with the `blamed` one of a pair, for a model of 2x3 grey pixels and 4 classes.
+  std::string complaint(const std::string& blamed, const HostTensor& images, const HostTensor& targets) {
+    write("images-idx3", idx_bytes(images));
+    write("labels-idx1", idx_bytes(targets));
+    const auto source = Options(find_idx_source(path())).make(builtin_registry().data_sources);
+    return after_name(path() / blamed, [&] { source->open({{1, 2, 3}, {.classes = 4}}); });
+  }
+
+  static std::string after_name(const std::filesystem::path& file, const std::function<void()>& action) {
+    const std::string message = error_of(Fault::data, action);
+    const std::string prefix = file.string() + ": ";
+    return message.starts_with(prefix) ? message.substr(prefix.size()) : "not named: " + message;
+  }
+};
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(idx, IdxFolder)
+
+BOOST_AUTO_TEST_CASE(reads_plain_and_gzipped_files_of_each_type) {
+  for (const HostTensor& tensor :
+       {pixels({5, 2, 3}), labels({-70000, 3}, DType::i32), random_tensor({4, 2}, 2)}) {
+    BOOST_TEST((read_idx(write("plain.gz", idx_bytes(tensor))) == tensor));
+    BOOST_TEST((read_idx(write("packed", gzipped(idx_bytes(tensor)))) == tensor));
+  }
+  const std::string shorts("\0\0\x0b\x01\0\0\0\x02\xff\xfe\x01\x02", 12);
+  BOOST_TEST((read_idx(write("shorts", shorts)) == labels({-2, 258}, DType::i32)));
+}
+
+BOOST_AUTO_TEST_CASE(refuses_every_truncation) {
+  const std::string plain = idx_bytes(pixels({5, 2, 3}));
+  for (const std::string& whole : {plain, gzipped(plain)}) {
+    for (std::size_t size = 0; size < whole.size(); ++size) {
+      const std::string message = complaint(whole.substr(0, size));
+      BOOST_TEST(message.starts_with("the file is truncated"), size << " bytes: " << message);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(refuses_damage) {
+  const std::string plain = idx_bytes(pixels({5, 2, 3}));
+  BOOST_TEST(complaint("<html>Not found</html>") == "not an IDX file");
+  BOOST_TEST(complaint(plain + "x") == "the file holds more than a tensor of shape [5, 2, 3]");
+  std::string wrong_checksum = gzipped(plain);
+  ++wrong_checksum[wrong_checksum.size() - 6];
+  BOOST_TEST(complaint(wrong_checksum) == "its gzip stream is corrupt");
+  const std::string terabyte("\0\0\x08\x02\0\x10\0\0\0\x10\0\0", 12);
+  BOOST_TEST(complaint(terabyte).starts_with("the file is truncated"));
+}
+
+BOOST_AUTO_TEST_CASE(refuses_samples_that_do_not_suit_the_model) {
+  const HostTensor images = pixels({3, 2, 3});
+  BOOST_TEST(complaint("labels-idx1", images, labels({0, 3, 1})) == "not named: no error");
+  BOOST_TEST(complaint("labels-idx1", images, labels({0, 4, 1})) ==
+             "sample 1 has label 4, but the model's classes run from 0 to 3");
+  BOOST_TEST(
+      complaint("labels-idx1", images, labels({0, 1, -1}, DType::i32)).starts_with("sample 2 has label -1"));
+  BOOST_TEST(complaint("labels-idx1", images, labels({0, 1})).starts_with("it has 2 labels, but"));
+  BOOST_TEST(complaint("labels-idx1", images, images).starts_with("it has 6 values for each sample"));
+  BOOST_TEST(complaint("images-idx3", pixels({3, 3, 2}), labels({0, 1, 2})) ==
+             "its samples have shape [3, 2], but the model takes [1, 2, 3]");
+  BOOST_TEST(complaint("images-idx3", HostTensor::filled({3, 2, 3}, NAN), labels({0, 1, 2})) ==
+             "sample 0 holds nan");
+}
+
+BOOST_AUTO_TEST_CASE(a_folder_gives_its_test_pair) {
+  for (const std::string set : {"extra", "t10k", "train"}) {
+    write(set + "-images-idx3-ubyte.gz", "");
+    write(set + "-labels-idx1-ubyte.gz", "");
+  }
+  const Setting source = find_idx_source(path());
+  BOOST_TEST(source.find("images")->text == (path() / "t10k-images-idx3-ubyte.gz").string());
+  BOOST_TEST(source.find("labels")->text == (path() / "t10k-labels-idx1-ubyte.gz").string());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(datasets)
+
+BOOST_AUTO_TEST_CASE(the_order_depends_only_on_seed_and_epoch) {
+  Counting source(10);
+  const Dataset all = source.all();
+  // Recorded, so that a platform or a version that shuffles differently shows.
+  BOOST_TEST(shuffled(all, 7, 1).indices == (std::vector<Index>{7, 9, 6, 8, 1, 5, 4, 2, 0, 3}),
+             boost::test_tools::per_element());
+  BOOST_TEST(shuffled(all, 7, 2).indices != shuffled(all, 7, 1).indices);
+  BOOST_TEST(shuffled(all, 8, 1).indices != shuffled(all, 7, 1).indices);
+}
+
+BOOST_AUTO_TEST_CASE(every_order_is_as_likely) {
+  Counting source(3);
+  std::map<std::vector<Index>, int> counts;
+  for (Index epoch = 0; epoch < 6000; ++epoch) ++counts[shuffled(source.all(), 0, epoch).indices];
+  BOOST_TEST(counts.size() == 6U);
+  // Each count has a mean of 1000 and a standard deviation of 29.
+  for (const auto& [order, count] : counts) BOOST_TEST(std::abs(count - 1000) < 100);
+}
+
+BOOST_AUTO_TEST_CASE(a_seeded_tenth_is_held_out) {
+  Counting source(105);
+  Dataset kept = source.all();
+  const Dataset held = hold_out_tenth(kept, 1);
+  BOOST_TEST(held.size() == 10);
+  std::vector<Index> together;
+  std::ranges::merge(kept.indices, held.indices, std::back_inserter(together));
+  BOOST_TEST(together == source.all().indices);
+
+  Dataset again = source.all();
+  BOOST_TEST(hold_out_tenth(again, 2).indices != held.indices);
+}
+
+BOOST_AUTO_TEST_CASE(the_loader_gives_each_sample_once_in_order) {
+  Counting source(11);
+  const Dataset dataset = shuffled(source.all(), 0, 1);
+  Loader loader(dataset, preprocessing("{normalize: {mean: -100}}", {1}), 4);
+  std::vector<Index> sizes;
+  std::vector<Index> seen;
+  for (Batch batch; loader.next(batch);) {
+    sizes.push_back(batch.size());
+    for (Index i = 0; i < batch.size(); ++i) {
+      BOOST_TEST(batch.inputs.at(i) == batch.targets.at(i) + 100);
+      seen.push_back(batch.targets.values<std::int32_t>()[i]);
+    }
+  }
+  BOOST_TEST(sizes == (std::vector<Index>{4, 4, 3}));
+  BOOST_TEST(seen == dataset.indices);
+}
+
+BOOST_AUTO_TEST_CASE(the_loader_passes_on_an_error_and_can_be_left_early) {
+  Counting source(20, 5);
+  Loader loader(source.all(), preprocessing("{}", {1}), 4);
+  Batch batch;
+  BOOST_TEST(loader.next(batch));
+  BOOST_TEST(error_of(Fault::data, [&] { std::ignore = loader.next(batch); }) == "unreadable sample");
+}
+
+BOOST_AUTO_TEST_CASE(preprocessing_survives_being_stored) {
+  const std::vector<std::optional<Index>> input = {3, 1, 1};
+  const Preprocessing original = preprocessing("{normalize: {mean: [0, 0.2, 0.5], std: 0.5}}", input);
+  const Preprocessing stored = preprocessing(yaml_text(original.setting()), input);
+  HostTensor result = HostTensor::zeros({3});
+  stored.normalize(stored.fit({2, 2, 1, {102, 102, 102, 102}}), result.values());
+  BOOST_TEST(relative_error(result, labels({0.8F, 0.4F, -0.2F}, DType::f32)) < 1e-6);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace lamina::test

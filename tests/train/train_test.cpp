@@ -1,0 +1,151 @@
+#include <cmath>
+
+#include "data/convert.hpp"
+#include "formats/yaml.hpp"
+#include "layers/builtin.hpp"
+#include "runtime/backends.hpp"
+#include "support/support.hpp"
+#include "train/runner.hpp"
+#include "train/sgd.hpp"
+
+namespace lamina::test {
+namespace {
+
+HostTensor tensor(const Shape& shape, const std::vector<float>& values) {
+  return HostTensor::from(shape, values);
+}
+
+/// A config's model on the reference backend.
+struct Model {
+  Registry registry = make_registry();
+  Recipe recipe;
+  Runner runner;
+
+  explicit Model(const std::string& config)
+      : recipe(read_recipe(parse_yaml(config, {}), registry)),
+        runner(recipe, registry, open_backends(registry, {"reference"})) {}
+
+  static Registry make_registry() {
+    Registry all = plugin_registry();
+    register_layers(all);
+    register_sgd(all);
+    return all;
+  }
+};
+
+/// The weight after each of three steps from 1, at rates 0.1, 0.1 and 0.5. The loss is its square, so
+/// its gradient is twice it.
+std::vector<double> descend(const std::string& optimizer) {
+  const TempFolder folder;
+  write_safetensors(folder / "w", {{"fc.weight", tensor({1, 1}, {1})}});
+  Model model("{task: regress, train: {optimizer: " + optimizer + "}, model: {input: [1], weights: '" +
+              (folder / "w").string() + "', layers: [{type: dense, name: fc, units: 1, bias: false}]}}");
+  Batch batch{tensor({1, 1}, {1}), tensor({1, 1}, {0})};
+  std::vector<double> weights;
+  for (const double rate : {0.1, 0.1, 0.5}) {
+    model.runner.train(batch, std::ssize(weights), rate);
+    weights.push_back(model.runner.weights().at("fc.weight").at(0));
+  }
+  return weights;
+}
+
+std::vector<double> factors(const std::string& config, Index steps) {
+  Options options(parse_yaml(config, {}));
+  const Schedule schedule(options);
+  std::vector<double> result(steps);
+  for (Index step = 0; step < steps; ++step) result[step] = schedule.factor(step, steps);
+  return result;
+}
+
+void expect_close(const std::vector<double>& actual, const std::vector<double>& expected) {
+  BOOST_REQUIRE_EQUAL(actual.size(), expected.size());
+  for (std::size_t i = 0; i < actual.size(); ++i) BOOST_CHECK_SMALL(actual[i] - expected[i], 1e-6);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(sgd_follows_pytorchs_rule) {
+  expect_close(descend("sgd"), {0.8, 0.64, 0});
+  // Velocities 2, 2.6 and 2.38: the rate multiplies the whole velocity, old gradients too.
+  expect_close(descend("{momentum: 0.5}"), {0.8, 0.54, -0.65});
+  // Gradients are 3w: velocities 3, 3.6 and 2.82.
+  expect_close(descend("{momentum: 0.5, weight_decay: 1}"), {0.7, 0.34, -1.07});
+  // Velocities 3, 3.15 and 2.2575; directions 4.5, 3.225 and 1.81125.
+  expect_close(descend("{momentum: 0.5, weight_decay: 1, nesterov: true}"), {0.55, 0.2275, -0.678125});
+}
+
+BOOST_AUTO_TEST_CASE(schedules_warm_up_and_then_follow_their_curve) {
+  expect_close(factors("constant", 2), {1, 1});
+  expect_close(factors("{warmup: 0.8}", 5), {0.25, 0.5, 0.75, 1, 1});
+  expect_close(factors("cosine", 3), {1, 0.75, 0.25});
+  expect_close(factors("{type: cosine, warmup: 0.4}", 5), {0.5, 1, 1, 0.75, 0.25});
+  expect_close(factors("{type: cosine, warmup: 1}", 2), {0.5, 1});
+}
+
+BOOST_AUTO_TEST_CASE(dropout_depends_on_the_step_and_nothing_else) {
+  Model model(
+      "{task: regress, model: {input: [4], layers: [{type: dense, units: 64}, {type: dropout, rate: 0.5}]}}");
+  Batch batch{random_tensor({2, 4}, 1), random_tensor({2, 64}, 2)};
+  const double first = model.runner.train(batch, 0, 0);
+  BOOST_TEST(model.runner.train(batch, 1, 0) != first);
+  BOOST_TEST(model.runner.train(batch, 0, 0) == first);
+}
+
+BOOST_AUTO_TEST_CASE(training_goes_on_unchanged_after_its_plan_is_dropped) {
+  const auto train = [](Index other_plans) {
+    Model model(
+        "{task: regress, train: {optimizer: {momentum: 0.9}}, model: {input: [4], layers: [{type: dense, "
+        "units: 2}]}}");
+    Batch batch{random_tensor({3, 4}, 1), random_tensor({3, 2}, 2)};
+    model.runner.train(batch, 0, 0.1);
+    for (Index size = 1; size <= other_plans; ++size) {
+      Batch other{random_tensor({size, 4}, 3)};
+      BOOST_TEST(model.runner.predict(other)[0].shape == (Shape{size, 2}));
+    }
+    model.runner.train(batch, 1, 0.1);
+    return model.runner.weights();
+  };
+  BOOST_TEST((train(Runner::max_plans + 1) == train(0)));
+}
+
+BOOST_AUTO_TEST_CASE(classifying_with_mse_uses_one_hot_targets) {
+  Model model("{train: {loss: mse}, model: {input: [2], layers: [relu]}}");
+  Batch batch{tensor({2, 2}, {1, 3, 2, 0}), converted(tensor({2}, {1, 0}), DType::i32)};
+  BOOST_TEST(model.runner.score(batch).loss == (1 + 4 + 1 + 0) / 4.0);
+}
+
+BOOST_AUTO_TEST_CASE(accuracy_counts_ranks_and_gives_ties_to_the_first_class) {
+  const std::unique_ptr<Scorer> scorer = classify_task().make_scorer();
+  const auto add = [&](const std::vector<float>& logits, float label) {
+    scorer->add(std::vector{tensor({1, 6}, logits)}, converted(tensor({1}, {label}), DType::i32));
+  };
+  add({0, 1, 2, 3, 4, 5}, 5);
+  add({0, 1, 2, 3, 4, 5}, 1);
+  add({0, 1, 2, 3, 4, 5}, 0);
+  add({0, 0, 0, 0, 0, 0}, 1);
+  add({NAN, 0, 0, 0, 0, 0}, 0);
+  BOOST_TEST(scorer->metrics()[0].value == 0.2);
+  BOOST_TEST(scorer->metrics()[1].value == 0.6);
+}
+
+BOOST_AUTO_TEST_CASE(classes_are_ranked_with_their_probabilities) {
+  const std::vector outputs = {tensor({2, 3}, {0, 0, 0, std::log(2.F), std::log(1.F), std::log(5.F)})};
+  const auto ranked = std::get<RankedClasses>(classify_task().predict(outputs, 1, {{"a", "b", "c"}, 2}));
+  BOOST_REQUIRE_EQUAL(ranked.size(), 2U);
+  BOOST_TEST(ranked[0].name + ranked[1].name == "ca");
+  expect_close({ranked[0].score, ranked[1].score}, {0.625, 0.25});
+}
+
+BOOST_AUTO_TEST_CASE(mean_absolute_error_weighs_every_value_alike) {
+  const std::unique_ptr<Scorer> scorer = regress_task().make_scorer();
+  scorer->add(std::vector{tensor({2, 2}, {1, -1, 0, 2})}, HostTensor::zeros({2, 2}));
+  scorer->add(std::vector{tensor({1, 2}, {0, 0})}, tensor({1, 2}, {3, 5}));
+  BOOST_TEST(scorer->metrics()[0].value == 2);
+  BOOST_TEST(scorer->merit() == -2);
+}
+
+BOOST_AUTO_TEST_CASE(quantiles_interpolate) {
+  expect_close({quantile({4, 1, 3, 2}, 0.5), quantile({4, 1, 3, 2}, 1), quantile({7}, 0.95)}, {2.5, 4, 7});
+}
+
+}  // namespace lamina::test
