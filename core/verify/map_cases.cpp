@@ -86,22 +86,18 @@ void add_positions(CaseTable& table, const Shape& shape) {
             [=](Trial& t) { t.check({map(t.graph, 2.5, shape), map(t.graph, coordinate(0) + 1, shape)}); });
 }
 
-void add_types(CaseTable& table) {
+void add_type(CaseTable& table, DType dtype, Interval range) {
   const Shape shape = {2, 17, 3, 7};
-  for (const auto& [dtype, range] : element_types) {
-    if (dtype == DType::u32) continue;
-    table.add_in_both_layouts(fmt::format("map/reading {}", dtype_name(dtype)),
-                              [=, dtype = dtype, range = range](Trial& t) {
-                                const Value whole = t.input(shape, range, dtype);
-                                const Value per_channel = t.input({17, 1, 1}, range, dtype);
-                                t.check(map(t.graph, t.activation(shape) * whole + per_channel));
-                              });
-    // Doubling is exact, so every backend rounds, truncates and saturates the same number.
-    table.add_in_both_layouts(fmt::format("map/writing {}", dtype_name(dtype)), [=, dtype = dtype](Trial& t) {
-      const Value x = t.activation(shape, {-200, 200});
-      t.check(evaluate(t.graph, {{select(abs(x) < 50, 0, x * 2), Reducer::none, dtype}}));
-    });
-  }
+  table.add_in_both_layouts(fmt::format("map/reading {}", dtype_name(dtype)), [=](Trial& t) {
+    const Value whole = t.input(shape, range, dtype);
+    const Value per_channel = t.input({17, 1, 1}, range, dtype);
+    t.check(map(t.graph, t.activation(shape) * whole + per_channel));
+  });
+  // Doubling is exact, so every backend rounds, truncates and saturates the same number.
+  table.add_in_both_layouts(fmt::format("map/writing {}", dtype_name(dtype)), [=](Trial& t) {
+    const Value x = t.activation(shape, {-200, 200});
+    t.check(evaluate(t.graph, {{select(abs(x) < 50, 0, x * 2), Reducer::none, dtype}}));
+  });
 }
 
 void add_broadcasts(CaseTable& table) {
@@ -158,7 +154,9 @@ void add_map_cases(CaseTable& table) {
   add_opcodes(table);
   for (const Shape& shape : std::vector<Shape>{{2, 17, 5, 7}, {3, 16, 41}, {2, 3, 2, 3, 4}})
     add_positions(table, shape);
-  add_types(table);
+  for (const auto& [dtype, range] : element_types) {
+    if (dtype != DType::u32) add_type(table, dtype, range);
+  }
   add_broadcasts(table);
   add_programs(table);
 }
