@@ -93,6 +93,14 @@ inline HWY_NOINLINE void compute_out_of_line(Action action, std::span<float> val
   }
 }
 
+HWY_INLINE V sum_of(V only) { return only; }
+
+/// Adds in pairs, which keeps the chain of dependent additions short.
+template <class... Rest>
+HWY_INLINE V sum_of(V first, V second, Rest... rest) {
+  return sum_of(rest..., first + second);
+}
+
 /// Where the machine is in a strip.
 struct Cursor {
   float* const* slots;
@@ -104,10 +112,12 @@ struct Cursor {
   }
 };
 
-template <int Rows>
+/// `Row` is 0, 1, 2 and so on. Loops over the rows would keep v in memory: the compiler moves an array into
+/// registers only if all its indices are constants from the start.
+template <Index... Row>
 class StripMachine {
  public:
-  HWY_INLINE explicit StripMachine(const Cursor& cursor) : cursor_(cursor) { v_.fill(zero()); }
+  HWY_INLINE explicit StripMachine(const Cursor& cursor) : cursor_(cursor) { ((v_[Row] = zero()), ...); }
 
   HWY_INLINE void execute(const StripStep& step) {
     switch (step.action) {
@@ -118,13 +128,13 @@ class StripMachine {
         store_rows(step);
         break;
       case Action::sum:
-        sum(v_, step);
+        add_to_total(step, v_[Row]...);
         break;
       case Action::sum_squares:
-        sum_products(v_, step);
+        add_to_total(step, v_[Row] * v_[Row]...);
         break;
       case Action::sum_products:
-        sum_products(rows_of(step.y), step);
+        sum_products(step);
         break;
       case Action::negate:
         unary(Action::negate);
@@ -219,13 +229,11 @@ class StripMachine {
 
   /// With a step that is a constant 0, the compiler loads that operand only once.
   HWY_INLINE void apply(Action action, const float* x, Index x_step, const float* y, Index y_step) {
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) v_[r] = compute(action, v_[r], load(x + r * x_step), load(y + r * y_step));
+    ((v_[Row] = compute(action, v_[Row], load(x + Row * x_step), load(y + Row * y_step))), ...);
   }
 
   HWY_INLINE void unary(Action action) {
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) v_[r] = compute(action, v_[r], zero(), zero());
+    ((v_[Row] = compute(action, v_[Row], zero(), zero())), ...);
   }
 
   HWY_INLINE void with_x(Action action, const StripStep& step, const float* y, Index y_step) {
@@ -251,73 +259,58 @@ class StripMachine {
 
   HWY_INLINE void store_rows(const StripStep& step) const {
     float* x = cursor_.address(step.x);
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) store(v_[r], x + r * cursor_.width);
+    (store(v_[Row], x + Row * cursor_.width), ...);
   }
 
-  [[nodiscard]] HWY_INLINE Vectors<Rows> rows_of(const StripOperand& operand) const {
-    const float* y = cursor_.address(operand);
-    Vectors<Rows> rows;
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) rows[r] = load(y + r * step_of(operand));
-    return rows;
+  template <class... Terms>
+  HWY_INLINE void add_to_total(const StripStep& step, Terms... terms) const {
+    float* total = cursor_.address(step.x);
+    store(sum_of(terms...) + load(total), total);
   }
 
-  template <std::size_t Count>
-  HWY_INLINE void sum(const Vectors<Count>& terms, const StripStep& step) const {
-    if constexpr (Count == 1) {
-      float* total = cursor_.address(step.x);
-      store(load(total) + terms[0], total);
-    } else {
-      Vectors<Count / 2> pairs;
-      for (std::size_t i = 0; i < Count / 2; ++i) pairs[i] = terms[2 * i] + terms[2 * i + 1];
-      sum(pairs, step);
-    }
-  }
-
-  HWY_INLINE void sum_products(const Vectors<Rows>& factors, const StripStep& step) const {
-    constexpr int chains = std::min(Rows, 2);
-    Vectors<chains> totals;
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) {
-      totals[r % chains] =
-          r < chains ? v_[r] * factors[r] : hn::MulAdd(v_[r], factors[r], totals[r % chains]);
-    }
-    sum(totals, step);
+  HWY_INLINE void sum_products(const StripStep& step) const {
+    const float* y = cursor_.address(step.y);
+    const Index y_step = step_of(step.y);
+    add_to_total(step, v_[Row] * load(y + Row * y_step)...);
   }
 
   HWY_INLINE void out_of_line(const StripStep& step) {
-    std::array<float, Rows * lanes> parked;
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) store(v_[r], &parked[r * lanes]);
+    std::array<float, sizeof...(Row) * lanes> parked;
+    (store(v_[Row], &parked[Row * lanes]), ...);
     compute_out_of_line(step.action, parked, cursor_.address(step.x), step_of(step.x));
-#pragma GCC unroll 8
-    for (int r = 0; r < Rows; ++r) v_[r] = load(&parked[r * lanes]);
+    ((v_[Row] = load(&parked[Row * lanes])), ...);
   }
 
   Cursor cursor_;
-  Vectors<Rows> v_;
+  Vectors<sizeof...(Row)> v_;
 };
 
-/// Runs as many whole groups of `Rows` as there are from `row` on, and leaves the rest to lower machines.
-template <int Rows>
-HWY_NOINLINE void run_rows(const Strip& strip, Index row) {
+/// Runs the rows from `first` up to `last`, a whole number of the machine's heights.
+template <Index... Row>
+HWY_NOINLINE void run_rows(std::integer_sequence<Index, Row...> /*rows*/, const Strip& strip, Index first, Index last) {
   const std::span<const StripStep> steps = strip.steps;
   const Index width = strip.width;
   std::array<Index, 3> offsets{};
-  StripMachine<Rows> machine({strip.slots, offsets.data(), width});
-  for (; row + Rows <= strip.rows; row += Rows) {
+  StripMachine<Row...> machine({strip.slots, offsets.data(), width});
+  for (Index row = first; row < last; row += Index{sizeof...(Row)}) {
     for (Index column = 0; column < width; column += lanes) {
       offsets[static_cast<int>(Motion::columns)] = column;
       offsets[static_cast<int>(Motion::stream)] = row * width + column;
       for (const StripStep& step : steps) machine.execute(step);
     }
   }
+}
+
+/// The tallest machine takes what it can, and lower ones the rest.
+template <Index Rows = strip_rows>
+HWY_INLINE void run_from(const Strip& strip, Index first) {
+  const Index last = strip.rows - (strip.rows - first) % Rows;
+  if (last > first) run_rows(std::make_integer_sequence<Index, Rows>(), strip, first, last);
   if constexpr (Rows > 1) {
-    if (row < strip.rows) run_rows<Rows / 2>(strip, row);
+    if (last < strip.rows) run_from<Rows == 2 ? 1 : Rows - 2>(strip, last);
   }
 }
 
-inline void run_strip(const Strip& strip) { run_rows<strip_rows>(strip, 0); }
+inline void run_strip(const Strip& strip) { run_from(strip, 0); }
 
 }  // namespace lamina::cpu::HWY_NAMESPACE
