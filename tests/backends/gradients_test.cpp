@@ -27,7 +27,7 @@ struct Differences : Trial {
       values->run(feeds);
       const std::span<const float> elements = values->output("y").values();
       return std::transform_reduce(elements.begin(), elements.end(), weights.values().begin(), 0.0,
-                                   std::plus(), std::multiplies<double>());
+                                   std::plus(), [](double a, double b) { return a * b; });
     };
 
     for (const auto& [name, x] : graph.inputs) {
