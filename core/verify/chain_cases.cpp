@@ -127,6 +127,10 @@ Value residual_block(Chain& c, const Geometry& g) {
   return c.apply(activation(y + shortcut));
 }
 
+Value norm_conv_norm(Chain& c, const Geometry& g) {
+  return c.batch_norm(main_conv(c, g, c.apply(silu(c.batch_norm(c.input(g.input))))));
+}
+
 Value scaled_residual(Chain& c, const Geometry& g) {
   const Value y = c.bias(main_conv(c, g, c.input(g.input)));
   return c.apply(y * 0.25 + c.input(y.shape));
@@ -170,22 +174,28 @@ void sgd_steps(Trial& t, const Geometry& g) {
   t.check(y);
 }
 
+std::string chain_name(const char* name, const Geometry& g) {
+  return fmt::format("chain/{} {} to {} k{} s{}", name, compact_text(g.input), g.filters, g.kernel, g.stride);
+}
+
+void add_backward(CaseTable& table, const char* name, BuildChain build, const Geometry& g) {
+  table.add(chain_name(name, g) + " with gradients", [=](Trial& t) {
+    Chain chain(t);
+    const Value y = build(chain, g);
+    t.check_with_gradients(y, chain.tracked());
+  });
+}
+
 void add_chains(CaseTable& table, const Geometry& g) {
-  const std::string geometry =
-      fmt::format("{} to {} k{} s{}", compact_text(g.input), g.filters, g.kernel, g.stride);
   const auto add_forward = [&](const char* name, BuildChain build) {
-    table.add(fmt::format("chain/{} {}", name, geometry), [=](Trial& t) {
+    table.add(chain_name(name, g), [=](Trial& t) {
       Chain chain(t);
       t.check(build(chain, g));
     });
   };
   const auto add_with_gradients = [&](const char* name, BuildChain build) {
     add_forward(name, build);
-    table.add(fmt::format("chain/{} {} with gradients", name, geometry), [=](Trial& t) {
-      Chain chain(t);
-      const Value y = build(chain, g);
-      t.check_with_gradients(y, chain.tracked());
-    });
+    add_backward(table, name, build, g);
   };
   add_with_gradients("conv bias relu", conv_bias_kink<relu>);
   add_with_gradients("conv bias leaky_relu", conv_bias_kink<leaky_relu>);
@@ -202,7 +212,7 @@ void add_chains(CaseTable& table, const Geometry& g) {
   add_forward("conv norm relu conv", conv_norm_conv<relu>);
   add_forward("residual block relu", residual_block<relu>);
   add_forward("conv affine clamp max_pool", conv_affine_clamp_max_pool);
-  table.add("chain/sgd steps " + geometry, [=](Trial& t) { sgd_steps(t, g); });
+  table.add(chain_name("sgd steps", g), [=](Trial& t) { sgd_steps(t, g); });
 }
 
 void add_state_updates(CaseTable& table) {
@@ -233,6 +243,7 @@ void add_chain_cases(CaseTable& table) {
   add_chains(table, {{2, 100, 5, 5}, 24, 1});
   add_chains(table, {{3, 16, 21}, 16});
   add_chains(table, {{1, 8, 4, 5, 4}, 12});
+  add_backward(table, "deep norm conv norm", norm_conv_norm, {{2, 512, 8, 8}, 256});
   add_state_updates(table);
 }
 

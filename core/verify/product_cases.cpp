@@ -81,8 +81,9 @@ void add_three_by_three(CaseTable& table) {
   add_conv(table, {2, 32, 14, 14}, 64, same);
   add_conv(table, {1, 100, 8, 8}, 100, same);
   add_conv(table, {1, 256, 7, 7}, 256, same);
-  add_conv(table, {2, 272, 4, 4}, 320, same);
-  add_conv(table, {1, 512, 2, 2}, 256, same);
+  // Their transformed weights outgrow a core's cache, at either tile size.
+  add_conv(table, {2, 512, 2, 2}, 528, same);
+  add_conv(table, {2, 512, 8, 8}, 256, same);
 }
 
 void add_common_layers(CaseTable& table) {
