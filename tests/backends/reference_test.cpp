@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include <lamina/builder.hpp>
 
@@ -142,8 +143,8 @@ BOOST_AUTO_TEST_CASE(each_real_opcode) {
       {abs(x), {1.5, 0, 4}},
       {floor(x), {-2, 0, 4}},
       {sqrt(x), {nan, 0, 2}},
-      {exp(y), {7.3890561F, 1, 2.7182818F}},
-      {log(y + 1), {1.0986123F, 0, 0.69314718F}},
+      {exp(y), {7.3890561F, 1, std::numbers::e_v<float>}},
+      {log(y + 1), {1.0986123F, 0, std::numbers::ln2_v<float>}},
       {tanh(y), {0.96402758F, 0, 0.76159416F}},
       {sigmoid(y), {0.88079708F, 0.5, 0.73105858F}},
       {erf(y), {0.99532227F, 0, 0.84270079F}},

@@ -14,7 +14,8 @@ bool contains(const std::string& text, const std::string& part) {
 }
 
 struct PluginFolder {
-  fs::path install(const std::string& behaviour, const char* sample = "libsample_plugin.so") {
+  [[nodiscard]] fs::path install(const std::string& behaviour,
+                                 const char* sample = "libsample_plugin.so") const {
     fs::path file = folder / ("lamina_" + behaviour + ".so");
     fs::copy_file(fs::path(LAMINA_SAMPLE_DIR) / sample, file);
     return file;
@@ -41,14 +42,14 @@ struct PluginFolder {
 BOOST_FIXTURE_TEST_SUITE(plugin_loader, PluginFolder)
 
 BOOST_AUTO_TEST_CASE(a_folder_gives_only_files_named_like_plugins) {
-  install("good");
+  const fs::path good = install("good");
   fs::rename(install("hidden"), folder / "libhidden.so");
   fs::rename(install("backup"), folder / "lamina_backup.so.old");
   const LoadedPlugins loaded = load_plugins(registry, {}, {folder / "absent", folder.path()});
   BOOST_TEST_REQUIRE(loaded.reports.size() == 1U);
   BOOST_TEST(loaded.reports[0].available);
   BOOST_TEST(loaded.reports[0].name == "good");
-  BOOST_TEST(loaded.reports[0].path == folder / "lamina_good.so");
+  BOOST_TEST(loaded.reports[0].path == good);
   BOOST_TEST(contains(loaded.where_looked(), folder / "absent"));
 }
 
