@@ -75,17 +75,11 @@ Command bench_command() {
           .operands = {"MODEL"},
           .summary = "Times inference, or the whole training step, on random data.",
           .example = "lamina bench configs/models/resnet20.yaml --train --batch 128 --profile",
-          .flags = {{"train", nullptr, "time the training step"},
-                    flag::batch,
-                    {"steps", "N", "timed steps (as many as fit in 3 s; at least 5)"},
-                    {"warmup", "N", "untimed steps after the first (0.5 s of them)"},
-                    {"profile", nullptr, "also show the time of each step of the plan"},
-                    flag::weights,
-                    flag::backend,
-                    flag::precision,
-                    flag::threads,
-                    flag::seed,
-                    flag::trace},
+          .flags = with_model_flags({{"train", nullptr, "time the training step"},
+                                     flag::batch,
+                                     {"steps", "N", "timed steps (as many as fit in 3 s; at least 5)"},
+                                     {"warmup", "N", "untimed steps after the first (0.5 s of them)"},
+                                     {"profile", nullptr, "also show the time of each step of the plan"}}),
           .run = run};
 }
 

@@ -37,6 +37,15 @@ inline constexpr Flag trace{"trace", "FILE", "write each kernel's times in Chrom
 inline constexpr Flag weights{"weights", "FILE", "take the weights from this safetensors file"};
 }  // namespace flag
 
+/// A command's own options, and then those of every command that runs a model.
+[[nodiscard]] inline std::vector<Flag> with_model_flags(std::vector<Flag> flags) {
+  for (const Flag& shared :
+       {flag::weights, flag::backend, flag::precision, flag::threads, flag::seed, flag::trace}) {
+    flags.push_back(shared);
+  }
+  return flags;
+}
+
 [[nodiscard]] Command train_command();
 [[nodiscard]] Command eval_command();
 [[nodiscard]] Command predict_command();

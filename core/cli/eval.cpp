@@ -59,14 +59,8 @@ Command eval_command() {
           .operands = {"MODEL"},
           .summary = "Scores a model on labelled data.",
           .example = "lamina eval runs/first/best.safetensors --data /usr/share/datasets/fashion-mnist",
-          .flags = {{"data", "PATH", "a folder of IDX files, or a config whose data to use"},
-                    {"batch", "N", "samples in a batch (train.batch)"},
-                    flag::weights,
-                    flag::backend,
-                    flag::precision,
-                    flag::threads,
-                    flag::seed,
-                    flag::trace},
+          .flags = with_model_flags({{"data", "PATH", "a folder of IDX files, or a config whose data to use"},
+                                     {"batch", "N", "samples in a batch (train.batch)"}}),
           .run = run};
 }
 

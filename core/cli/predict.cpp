@@ -74,14 +74,8 @@ Command predict_command() {
           .operands = {"MODEL", "INPUT..."},
           .summary = "Runs a model on pictures, folders of pictures or .npy tensors.",
           .example = "lamina predict runs/first/best.safetensors shoe.png photos/",
-          .flags = {{"out", "DIR", "write a tensor's raw outputs as DIR/output_0.npy, ..."},
-                    {"top", "N", "how many classes to show (5)"},
-                    flag::weights,
-                    flag::backend,
-                    flag::precision,
-                    flag::threads,
-                    flag::seed,
-                    flag::trace},
+          .flags = with_model_flags({{"out", "DIR", "write a tensor's raw outputs as DIR/output_0.npy, ..."},
+                                     {"top", "N", "how many classes to show (5)"}}),
           .run = run};
 }
 

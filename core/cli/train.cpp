@@ -47,13 +47,7 @@ Command train_command() {
           .operands = {"CONFIG"},
           .summary = "Trains a model, and validates and saves it after each epoch.",
           .example = "lamina train configs/fashion-mnist.yaml --out runs/first train.epochs=1",
-          .flags = {{"out", "DIR", "the run's folder (runs/<config name>-<n>)"},
-                    flag::weights,
-                    flag::backend,
-                    flag::precision,
-                    flag::threads,
-                    flag::seed,
-                    flag::trace},
+          .flags = with_model_flags({{"out", "DIR", "the run's folder (runs/<config name>-<n>)"}}),
           .run = run};
 }
 

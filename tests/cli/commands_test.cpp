@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(training_learns_and_eval_agrees_however_it_finds_the_data) 
   for (const std::string arguments :
        {"net.yaml --weights run/last.safetensors", "run/last.safetensors --batch 16",
         "run/last.safetensors --batch 16 --data data", "run/last.safetensors --batch 16 --data net.yaml"}) {
-    const Json scored = json("eval --backend reference " + arguments);
+    const Json scored = json("eval " + arguments);
     for (const char* field : {"samples", "loss", "top1", "top5"}) {
       BOOST_TEST(scored.at(field) == trained.at(field), arguments << ": " << field);
     }
@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(training_learns_and_eval_agrees_however_it_finds_the_data) 
 BOOST_AUTO_TEST_CASE(predictions_on_pictures_give_the_validation_loss) {
   const double loss = number("train net.yaml --out run", "loss");
   write_test_pictures();
-  const auto lines = split(succeed("predict run/last.safetensors photos --json --backend reference"), '\n');
+  const auto lines = split(succeed("predict run/last.safetensors photos --json"), '\n');
   BOOST_REQUIRE_EQUAL(std::ssize(lines), test_samples);
   double total = 0;
   for (Index i = 0; i < test_samples; ++i) {
@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(predictions_on_pictures_give_the_validation_loss) {
 
   BOOST_TEST(Json::parse(lines[1]).at("classes")[0].at("name") == "\"middle\", \x1b[31m");
   BOOST_TEST(Json::parse(lines[2]).at("classes")[0].at("name") == "bas à côté");
-  const std::string text = succeed("predict run/last.safetensors photos/01.png --backend reference");
+  const std::string text = succeed("predict run/last.safetensors photos/01.png");
   BOOST_TEST(text.starts_with("photos/01.png: \"middle\", \\x1b[31m ("), text);
 }
 
@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(the_best_file_is_the_best_epochs) {
   double least = INFINITY;
   for (const auto& epoch : rows("run", "epoch")) least = std::min(least, std::stod(epoch[6]));
   BOOST_TEST(least < last);
-  BOOST_TEST(number("eval run/best.safetensors --batch 16 --backend reference", "mae") == least);
+  BOOST_TEST(number("eval run/best.safetensors --batch 16", "mae") == least);
 }
 
 BOOST_AUTO_TEST_CASE(regression_learns_and_predicts_values) {
@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(regression_learns_and_predicts_values) {
                     "train.optimizer.lr=0.005 train.epochs=10",
                     "mae") < 0.2);
   write_test_pictures();
-  const Json values = json("predict run/last.safetensors photos/02.png --backend reference").at("values");
+  const Json values = json("predict run/last.safetensors photos/02.png").at("values");
   BOOST_REQUIRE_EQUAL(values.size(), 1U);
   BOOST_TEST(std::round(values[0].get<double>()) == 2);
 }
@@ -151,8 +151,7 @@ BOOST_AUTO_TEST_CASE(eval_finds_the_tenth_that_training_held_out) {
   const Json trained = json("train net.yaml --out run data.val=null --seed 5");
   BOOST_TEST(trained.at("samples") == train_samples / 10);
   BOOST_TEST(trained.at("steps") == 18);
-  BOOST_TEST(trained.at("loss") ==
-             number("eval run/last.safetensors --batch 16 --backend reference", "loss"));
+  BOOST_TEST(trained.at("loss") == number("eval run/last.safetensors --batch 16", "loss"));
 }
 
 BOOST_AUTO_TEST_CASE(a_bare_network_runs_tensors_with_pytorchs_weights) {
@@ -164,7 +163,7 @@ BOOST_AUTO_TEST_CASE(a_bare_network_runs_tensors_with_pytorchs_weights) {
                      {"bn.num_batches_tracked", HostTensor::zeros({}, DType::i32)}});
   HostTensor x = random_tensor({2, 1, 3, 5}, 1, 0, 100, DType::u8);
   write_npy(path() / "x.npy", x);
-  const Json line = json("predict scale.yaml x.npy --weights w.safetensors --out out --backend reference");
+  const Json line = json("predict scale.yaml x.npy --weights w.safetensors --out out");
   BOOST_TEST(line.at("output_shapes") == Json::parse("[[2, 1, 3, 5]]"));
   for (std::uint8_t& value : x.values<std::uint8_t>()) value *= 2;
   BOOST_TEST((read_npy(path() / "out/output_0.npy") == converted(x, DType::f32)));
@@ -182,7 +181,7 @@ BOOST_AUTO_TEST_CASE(training_starts_from_stored_weights) {
 
 BOOST_AUTO_TEST_CASE(bench_times_networks_with_and_without_a_loss) {
   for (const std::string arguments : {"bare.yaml", "bare.yaml --train", "net.yaml --train"}) {
-    const Json result = json("bench --backend reference --batch 4 --steps 3 --warmup 0 " + arguments);
+    const Json result = json("bench --batch 4 --steps 3 --warmup 0 " + arguments);
     BOOST_TEST(result.at("steps") == 3);
     BOOST_TEST(result.at("p95_ms") >= result.at("median_ms"));
     BOOST_CHECK_CLOSE(result.at("images_per_s").get<double>() * result.at("median_ms").get<double>(), 4000,
@@ -235,7 +234,7 @@ BOOST_AUTO_TEST_CASE(plugins_says_why_one_is_unavailable) {
 
 BOOST_AUTO_TEST_CASE(messages_go_to_standard_error_unless_quiet) {
   const Outcome normal = lamina("train net.yaml");
-  BOOST_TEST(normal.err.starts_with("backend reference: "), normal.err);
+  BOOST_TEST(normal.err.starts_with("backend cpu: "), normal.err);
   BOOST_TEST(normal.err.find("epoch 3/3: loss") != std::string::npos);
   BOOST_TEST(normal.err.find('\r') == std::string::npos);
   BOOST_TEST(normal.out.find("top1 100.00%") != std::string::npos);

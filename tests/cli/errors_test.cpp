@@ -25,7 +25,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_call_says_what_would_be_right) {
   expect_failure(lamina("bench net.yaml --batch 0"), 2, {"--batch", "at least 1"});
   expect_failure(lamina("train net.yaml --precision fp16"), 2, {"inference only"});
   expect_failure(lamina("eval net.yaml"), 2, {"--weights"});
-  expect_failure(lamina("train bare.yaml --backend reference"), 2, {"data.train"});
+  expect_failure(lamina("train bare.yaml"), 2, {"data.train"});
   expect_failure(lamina("check reference --filter nothing"), 2, {"no case"});
 }
 
@@ -62,15 +62,14 @@ BOOST_AUTO_TEST_CASE(a_model_needs_files_that_fit_it) {
   expect_failure(lamina("eval alone.safetensors"), 2, {"--data"});
   expect_failure(lamina("eval alone.safetensors --data run"), 3, {"no IDX files"});
   write_npy(path() / "x.npy", HostTensor::zeros({1, 8, 8}));
-  expect_failure(lamina("predict alone.safetensors x.npy --backend reference"), 3,
-                 {"x.npy", "[batch, 1, 8, 8]"});
+  expect_failure(lamina("predict alone.safetensors x.npy"), 3, {"x.npy", "[batch, 1, 8, 8]"});
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_picture_is_named_and_the_rest_are_done) {
   succeed("train net.yaml --out run train.steps=1");
   write("photos/a.JPG", "");
   write("photos/b", png_bytes(Image::blank(30, 20, 3)));
-  const Outcome outcome = lamina("predict run/last.safetensors photos --backend reference");
+  const Outcome outcome = lamina("predict run/last.safetensors photos");
   expect_failure(outcome, 3, {"1 of 2 inputs", "photos/a.JPG: not a JPEG"});
   BOOST_TEST(outcome.out.starts_with("photos/b: "));
 }
@@ -87,7 +86,7 @@ BOOST_AUTO_TEST_CASE(divergence_keeps_the_last_good_files) {
   expect_failure(lamina("train net.yaml --out run train.batch=100 train.epochs=30 train.schedule=constant "
                         "'train.optimizer={lr: 1, weight_decay: 1000}'"),
                  6, {"diverged", "run keeps the weights of epoch"});
-  const std::string score = succeed("eval run/last.safetensors --backend reference --json");
+  const std::string score = succeed("eval run/last.safetensors --json");
   BOOST_TEST(score.find("\"loss\":null") == std::string::npos, score);
 
   expect_failure(lamina("train net.yaml --out early train.steps=1 train.optimizer.lr=1e300"), 6,

@@ -27,7 +27,7 @@ Workspace::Workspace() {
 )");
   write("net.yaml", R"(include: bare.yaml
 task: classify
-backends: [reference]
+backends: [auto]
 data:
   classes: [top, "\"middle\", \e[31m", "bas à côté"]
   normalize: {mean: 0.3, std: 0.25}
@@ -41,16 +41,14 @@ train:
 )");
 }
 
-Outcome Workspace::shell(const std::string& command) const {
-  const std::string line =
-      "cd '" + path().string() + "' && unset LAMINA_PLUGIN_PATH && (" + command + ") >.out 2>.err";
+Outcome Workspace::shell(const std::string& command) {
+  write(".command", "unset LAMINA_PLUGIN_PATH\n" + command);
+  const std::string line = "cd '" + path().string() + "' && sh .command >.out 2>.err";
   const int status = std::system(line.c_str());
   return {WEXITSTATUS(status), read(".out"), read(".err")};
 }
 
-Outcome Workspace::lamina(const std::string& arguments) const {
-  return shell("'" LAMINA_PROGRAM "' " + arguments);
-}
+Outcome Workspace::lamina(const std::string& arguments) { return shell("'" LAMINA_PROGRAM "' " + arguments); }
 
 std::string Workspace::succeed(const std::string& arguments) {
   const Outcome outcome = lamina(arguments);

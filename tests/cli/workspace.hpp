@@ -20,8 +20,8 @@ class Workspace : public TempFolder {
   Workspace();
 
   /// Runs a shell command in the folder.
-  [[nodiscard]] Outcome shell(const std::string& command) const;
-  [[nodiscard]] Outcome lamina(const std::string& arguments) const;
+  [[nodiscard]] Outcome shell(const std::string& command);
+  [[nodiscard]] Outcome lamina(const std::string& arguments);
   /// Its standard output. Throws if it fails.
   std::string succeed(const std::string& arguments);
 

@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(accuracy_counts_ranks_and_gives_ties_to_the_first_class) {
 }
 
 BOOST_AUTO_TEST_CASE(classes_are_ranked_with_their_probabilities) {
-  const std::vector outputs = {tensor({2, 3}, {0, 0, 0, std::log(2.F), std::log(1.F), std::log(5.F)})};
+  const std::vector outputs = {tensor({2, 3}, {0, 0, 0, std::log(6.F), std::log(3.F), std::log(15.F)})};
   const auto ranked = std::get<RankedClasses>(classify_task().predict(outputs, 1, {{"a", "b", "c"}, 2}));
   BOOST_REQUIRE_EQUAL(ranked.size(), 2U);
   BOOST_TEST(ranked[0].name + ranked[1].name == "ca");
