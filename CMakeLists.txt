@@ -22,6 +22,7 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 include(cmake/LaminaPlugin.cmake)
 add_subdirectory(core)
 add_subdirectory(plugins)
+add_subdirectory(bench)
 
 if(LAMINA_BUILD_TESTS)
   enable_testing()

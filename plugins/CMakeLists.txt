@@ -1,5 +1,2 @@
-foreach(plugin reference cpu)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${plugin}/CMakeLists.txt)
-    add_subdirectory(${plugin})
-  endif()
-endforeach()
+add_subdirectory(reference)
+add_subdirectory(cpu)

@@ -24,6 +24,7 @@ lamina_add_plugin(cpu
   maps/map_kernel.cpp
   maps/ports.cpp
   maps/strip_code.cpp
+  maps/strip_loops.cpp
   maps/strip_map.cpp
   maps/strip_plan.cpp
   maps/totals.cpp

@@ -3,7 +3,6 @@
 #include <fstream>
 
 #include <omp.h>
-#include <unistd.h>
 
 #include <lamina/error.hpp>
 
@@ -25,12 +24,6 @@ int usable_cores() {
   return static_cast<int>(cores);
 }
 
-Index second_level_cache_bytes() {
-  constexpr Index typical = Index{512} << 10;
-  const Index reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
-  return reported > 0 ? reported : typical;
-}
-
 /// Treats subnormal numbers as zero while it lives. On x86 each can cost a hundred cycles, and the
 /// momentum of a dead unit decays into them.
 class FlushSubnormals {
@@ -50,8 +43,7 @@ class FlushSubnormals {
 
 CpuDevice::CpuDevice(const DeviceOptions& options)
     : simd_(supported_instruction_sets().at(options.index)),
-      threads_(options.threads > 0 ? options.threads : usable_cores()),
-      cache_floats_(second_level_cache_bytes() / bytes_of(1)) {
+      threads_(options.threads > 0 ? options.threads : usable_cores()) {
   if (options.precision != Precision::fp32)
     throw Error(Fault::backend, "the cpu backend computes in fp32 only");
 }

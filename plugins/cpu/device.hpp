@@ -29,8 +29,6 @@ class CpuDevice final : public HostDevice {
 
   [[nodiscard]] const Simd& simd() const { return simd_; }
   [[nodiscard]] int threads() const { return threads_; }
-  /// The size of one core's second-level cache, in floats.
-  [[nodiscard]] Index cache_floats() const { return cache_floats_; }
 
   /// How many threads are worth waking for about this many simple operations on single elements.
   [[nodiscard]] int workers_for(Index operations) const;
@@ -48,7 +46,6 @@ class CpuDevice final : public HostDevice {
 
   Simd simd_;
   int threads_;
-  Index cache_floats_;
 };
 
 /// Lays out a kernel's workspace in floats, each part on cache lines of its own with one to spare.

@@ -10,10 +10,10 @@
 
 namespace lamina::cpu {
 namespace {
-Index knob(const char* name, Index value) {
-  const char* text = getenv(name);
-  return text ? atol(text) : value;
-}
+
+constexpr Index tiles_in_block = 48;
+constexpr Index tiles_in_shared_block = 128;
+constexpr Index most_private_filter_floats = Index{1} << 21;
 
 /// A block's transformed tiles.
 struct TileBuffer {
@@ -23,19 +23,12 @@ struct TileBuffer {
   std::vector<Index> rows;  ///< The offset of each tile.
 
   TileBuffer() = default;
-  TileBuffer(WorkspaceLayout& layout, Index tiles, Index positions, Index channels) {
-    // Strides of an odd number of cache lines spread the accesses over all the cache's sets.
-    const auto odd_lines = [](Index floats) { return (ceil_div(floats, line_floats) | 1) * line_floats; };
-    if (knob("TM", 0)) {
-      position = channels;
-      tile = odd_lines(positions * channels);
-      at = layout.reserve(tiles * tile);
-    } else {
-      tile = channels >= 128 ? odd_lines(channels) : channels;
-      position = odd_lines(tiles * tile);
-      at = layout.reserve(positions * position);
-    }
-    rows = spaced(tiles, tile);
+  /// An odd number of cache lines between tiles spreads a product's rows over all the cache's sets.
+  TileBuffer(WorkspaceLayout& layout, Index tiles, Index positions, Index channels)
+      : tile((ceil_div(positions * channels, line_floats) | 1) * line_floats),
+        position(channels),
+        rows(spaced(tiles, tile)) {
+    at = layout.reserve(tiles * tile);
   }
 };
 
@@ -55,7 +48,7 @@ class WinogradKernel final : public ConvKernel {
     const ConvProblem problem(node);
     result_ = Extents(problem.result_shape);
     data_channels_ = problem.data.shape[1];
-    choose_blocks(problem);
+    shared_ = should_share(problem);
   }
 
   [[nodiscard]] std::string variant() const override {
@@ -67,7 +60,8 @@ class WinogradKernel final : public ConvKernel {
     const ConvProblem problem(node);
     const Shape& pad = problem.conv.window.pad_before;
     pad_ = problem.backward ? std::array{2 - pad[0], 2 - pad[1]} : std::array{pad[0], pad[1]};
-    tiling_ = std::make_unique<Tiling>(result_, tile_, shared_ ? 1 : device_->threads(), block_tiles_);
+    tiling_ = std::make_unique<Tiling>(result_, tile_, shared_ ? 1 : device_->threads(),
+                                       shared_ ? tiles_in_shared_block : tiles_in_block);
     data_ = std::make_unique<Reader>(node, problem.data, *device_);
 
     Resources resources;
@@ -121,20 +115,15 @@ class WinogradKernel final : public ConvKernel {
     return team_space(teams()) + worker * worker_floats_;
   }
 
-  /// Small filters stay in each core's cache, and each thread works alone on blocks that fit beside them.
-  /// Large ones pass through for every block, so the threads share large blocks and split the positions.
-  void choose_blocks(const ConvProblem& problem) {
-    const Index cache = device_->cache_floats();
+  /// Each thread works alone while the filters stay in the caches. Past that, the threads share large blocks
+  /// and split the positions, so that the filters and their gradient pass through memory only once a block.
+  /// They also share where there are too few tiles to go round.
+  [[nodiscard]] bool should_share(const ConvProblem& problem) const {
     const Index passes = problem.result && problem.weight_grad ? 2 : 1;
     const Index filter_floats = passes * positions() * data_channels_ * result_.channels;
-    const Index tile_floats = positions() * (padded(data_channels_) + padded(result_.channels));
-    shared_ = filter_floats > knob("SH", 16) * cache;
-    if (shared_) {
-      block_tiles_ = knob("SB", 128);
-    } else {
-      block_tiles_ =
-          std::clamp<Index>(cache * knob("BF", 50) / 100 / tile_floats, knob("BMIN", 24), knob("BMAX", 48));
-    }
+    const Index tiles = result_.images * ceil_div(result_.height(), tile_) * ceil_div(result_.width(), tile_);
+    return filter_floats > most_private_filter_floats || (tiles < tiles_in_block / 2 * device_->threads() &&
+                                                          filter_floats > most_private_filter_floats / 16);
   }
 
   Index lay_out_workspace() {
@@ -196,7 +185,7 @@ class WinogradKernel final : public ConvKernel {
   /// What this block will write and the next will read.
   [[nodiscard]] Prefetch anticipate(const TileBlock& block, const TileBlock* next) const {
     Prefetch prefetch;
-    if (tiling_->rows[0].columns.size() < result_.width() || !knob_prefetch) return prefetch;
+    if (tiling_->rows[0].columns.size() < result_.width()) return prefetch;
     const auto add = [&](const Port& port, const TileBlock& of, Index shift) {
       const Extents& extents = port.extents();
       const auto pixel = [&](Index image, Index y) {
@@ -351,8 +340,6 @@ class WinogradKernel final : public ConvKernel {
   Index data_channels_ = 0;
   std::array<Index, 2> pad_{};
   bool shared_ = false;
-  bool knob_prefetch = knob("PF", 1);
-  Index block_tiles_ = 0;
   std::unique_ptr<Tiling> tiling_;
 
   std::unique_ptr<Reader> data_;

@@ -32,14 +32,13 @@ class MapKernel final : public Kernel {
       if (map.reducers[i] == Reducer::none) continue;
       workers_ = static_cast<int>(std::clamp<Index>(size_ / (4 * node.outputs[i].size()), 1, workers_));
     }
-    const Simd& simd = device_->simd();
-    map_ = std::make_unique<StripMap>(StripPlan(node, node, {.order = common_order(node)}, simd.lanes), simd,
+    map_ = std::make_unique<StripMap>(StripPlan(node, node, {.order = common_order(node)}, device_->simd()),
                                       workers_);
     return {};
   }
 
   void run(const Arguments& arguments) override {
-    const Index unit = map_->width() * strip_rows;
+    const Index unit = map_->width();
     map_->begin(arguments);
     device_->parallel(workers_, [&](Index worker) {
       const Range mine = Range{0, ceil_div(size_, unit)}.share(worker, workers_);

@@ -81,8 +81,8 @@ Extents::Extents(const Shape& shape) : images(shape[0]), channels(shape[1]) {
 
 Port::Port(const Node& map, const Node& outer, Sweep sweep, const CpuDevice& device)
     : extents_(map.as<Map>()->domain),
-      map_(StripPlan(map, outer, by_pixels(std::move(sweep), extents_.channels), device.simd().lanes),
-           device.simd(), device.threads()) {}
+      map_(StripPlan(map, outer, by_pixels(std::move(sweep), extents_.channels), device.simd()),
+           device.threads()) {}
 
 Reader::Reader(const Node& outer, const Value& input, const CpuDevice& device)
     : Port(port_map(map_with(outer, &Node::outputs, input), input, outer.inputs), outer,

@@ -1,6 +1,6 @@
 #include "maps/strip_code.hpp"
 
-#include <map>
+#include <set>
 
 namespace lamina::cpu {
 namespace {
@@ -86,7 +86,7 @@ class Generator {
     for (const int result : program.results) ++uses_[result];
   }
 
-  StripCode run() {
+  std::vector<StripStep> run() {
     std::vector<int> results = program_->results;
     std::ranges::sort(results);
     for (const int value : results) produce(value);
@@ -132,15 +132,19 @@ class Generator {
     return value < 0 ? StripOperand{} : places_[value].value_or(StripOperand{});
   }
 
+  void emit(Action action, StripOperand x, StripOperand y = {}) {
+    steps_.push_back({{action, x.rowwise, y.rowwise}, x.slot, y.slot});
+  }
+
   void hold(int value) {
-    if (held_ != value) steps_.push_back({Action::load, place(value)});
+    if (held_ != value) emit(Action::load, place(value));
     held_ = value;
   }
 
   void spill(int value) {
     hold(value);
-    places_[value] = StripOperand{next_slot_++, Motion::fixed, false};
-    steps_.push_back({Action::store, place(value)});
+    places_[value] = StripOperand{next_slot_++};
+    emit(Action::store, place(value));
   }
 
   /// Makes the operands ready, and puts that of the cheapest recipe in the registers.
@@ -148,9 +152,8 @@ class Generator {
     for (const int operand : {ways[0].y, ways[0].x, ways[0].held}) {
       if (operand >= 0) evaluate(operand);
     }
-    const Recipe best = *std::ranges::min_element(ways, {}, [&](const Recipe& way) {
-      return std::pair(way.held != held_, place(way.held).same_for_rows);
-    });
+    const Recipe best = *std::ranges::min_element(
+        ways, {}, [&](const Recipe& way) { return std::pair(way.held != held_, place(way.held).rowwise); });
     hold(best.held);
     return best;
   }
@@ -158,7 +161,7 @@ class Generator {
   void evaluate(int value) {
     if (places_[value]) return;
     const Recipe recipe = set_up(recipes(value));
-    steps_.push_back({recipe.action, place(recipe.x), place(recipe.y)});
+    emit(recipe.action, place(recipe.x), place(recipe.y));
     held_ = value;
     spill(value);
     deliver(value, !operands_->in_place);
@@ -170,7 +173,7 @@ class Generator {
       const auto [a, b, unused] = instruction(value).operands;
       const Action action = a == b ? Action::sum_squares : Action::sum_products;
       const Recipe recipe = set_up({{action, a, -1, b}, {action, b, -1, a}});
-      steps_.push_back({action, operands_->results[output].target, place(a == b ? -1 : recipe.y)});
+      emit(action, operands_->results[output].target, place(a == b ? -1 : recipe.y));
       delivered_[output] = true;
       return;
     }
@@ -185,30 +188,22 @@ class Generator {
       const StripResult& result = operands_->results[output];
       if (program_->results[output] != value || delivered_[output] || !(result.summed || may_store)) continue;
       hold(value);
-      steps_.push_back({result.summed ? Action::sum : Action::store, result.target});
+      emit(result.summed ? Action::sum : Action::store, result.target);
       delivered_[output] = true;
       if (!result.summed && !operands_->leaves[value]) places_[value] = result.target;
     }
   }
 
-  /// Drops stores to temporaries that nothing reads, and numbers the others without gaps.
-  StripCode finish() {
-    const int first = operands_->first_temporary;
-    std::map<int, int> numbers;
+  /// Drops stores to temporaries that nothing reads.
+  std::vector<StripStep> finish() {
+    std::set<int> read;
     for (const StripStep& step : steps_) {
-      for (const int slot : {step.x.slot, step.y.slot}) {
-        if (slot >= first && step.action != Action::store) numbers.emplace(slot, first + numbers.size());
-      }
+      if (step.link.action != Action::store) read.insert({step.x, step.y});
     }
     std::erase_if(steps_, [&](const StripStep& step) {
-      return step.x.slot >= first && !numbers.contains(step.x.slot);
+      return step.x >= operands_->first_temporary && !read.contains(step.x);
     });
-    for (StripStep& step : steps_) {
-      for (int* slot : {&step.x.slot, &step.y.slot}) {
-        if (*slot >= first) *slot = numbers.at(*slot);
-      }
-    }
-    return {std::move(steps_), static_cast<int>(numbers.size())};
+    return std::move(steps_);
   }
 
   const Program* program_;
@@ -223,7 +218,7 @@ class Generator {
 
 }  // namespace
 
-StripCode generate_code(const Program& program, const StripOperands& operands) {
+std::vector<StripStep> generate_steps(const Program& program, const StripOperands& operands) {
   return Generator(program, operands).run();
 }
 

@@ -8,6 +8,11 @@
 
 namespace lamina::cpu {
 
+struct StripOperand {
+  int slot = 0;
+  bool rowwise = false;
+};
+
 /// Where one of a program's results goes.
 struct StripResult {
   StripOperand target;
@@ -22,12 +27,7 @@ struct StripOperands {
   bool in_place = false;    ///< Whether an output may lie on top of an input.
 };
 
-struct StripCode {
-  std::vector<StripStep> steps;
-  int temporaries = 0;
-};
-
-/// Translates a scalar program for the strip machine.
-[[nodiscard]] StripCode generate_code(const Program& program, const StripOperands& operands);
+/// Translates a scalar program into steps.
+[[nodiscard]] std::vector<StripStep> generate_steps(const Program& program, const StripOperands& operands);
 
 }  // namespace lamina::cpu

@@ -8,33 +8,32 @@ namespace {
 using Content = Slot::Content;
 using Access = Slot::Access;
 
-/// The floats of a staged strip, which several buffers must fit into the first-level cache.
-constexpr Index staged_floats = 1024;
+/// The size of a strip, several of which must fit into the first-level cache.
+constexpr Index strip_floats = 1024;
+/// Wide strips still have this many rows, over which to spread the loading of rowwise operands.
+constexpr Index fewest_rows = 8;
 /// Sums move to double precision after this many rows, so that their error does not grow with the tensor.
-constexpr Index single_precision_rows = 512;
+constexpr Index single_precision_rows = 256;
 
-/// How an element of this type travels through the machine.
-DType machine_type(DType dtype) { return dtype == DType::u32 ? DType::u32 : DType::f32; }
+/// How an element of this type travels through a strip.
+DType strip_type(DType dtype) { return dtype == DType::u32 ? DType::u32 : DType::f32; }
 
 bool is_summed_row(const Slot& slot) { return slot.written && slot.access == Access::periodic; }
 
 }  // namespace
 
-StripMap::StripMap(StripPlan plan, const Simd& simd, int workers)
+StripMap::StripMap(StripPlan plan, int workers)
     : plan_(std::move(plan)),
-      simd_(&simd),
-      rows_at_once_(single_precision_rows),
+      rows_at_once_(std::max(strip_floats / plan_.width, fewest_rows)),
       tensors_(plan_.slots.size()),
       workers_(workers) {
-  if (std::ranges::count(plan_.slots, Access::staged, &Slot::access) > 0) {
-    rows_at_once_ = round_up(ceil_div(staged_floats, width()), strip_rows);
-  }
   WorkspaceLayout layout;
   std::vector<Index> offsets;
   for (const Slot& slot : plan_.slots) {
     offsets.push_back(layout.reserve(slot.access == Access::staged ? rows_at_once_ * width() : width()));
   }
-  for (int i = 0; i < plan_.code.temporaries; ++i) offsets.push_back(layout.reserve(strip_rows * width()));
+  for (int i = 0; i < plan_.loops.temporaries; ++i)
+    offsets.push_back(layout.reserve(rows_at_once_ * width()));
 
   for (Worker& worker : workers_) {
     worker.memory = hwy::AllocateAligned<float>(layout.floats());
@@ -104,7 +103,7 @@ void StripMap::gather(std::size_t slot, Range elements, float* buffer) const {
   source.walk.for_each_run(elements, [&](const auto& offsets, Index done, Index length) {
     if (source.content == Content::input) {
       copy_run({source.dtype, tensors_[slot], offsets[0], step},
-               {machine_type(source.dtype), reinterpret_cast<std::byte*>(buffer), done}, length);
+               {strip_type(source.dtype), reinterpret_cast<std::byte*>(buffer), done}, length);
       return;
     }
     for (Index i = 0; i < length; ++i) {
@@ -124,7 +123,7 @@ void StripMap::scatter(Worker& worker, std::size_t slot, Range elements) const {
     return;
   }
   target.walk.for_each_run(elements, [&](const auto& offsets, Index done, Index length) {
-    copy_run({machine_type(target.dtype), reinterpret_cast<const std::byte*>(buffer), done},
+    copy_run({strip_type(target.dtype), reinterpret_cast<const std::byte*>(buffer), done},
              {target.dtype, tensors_[slot], offsets[0], target.walk.steps()[0]}, length);
   });
 }
@@ -142,7 +141,7 @@ void StripMap::run_strip(Worker& worker, Range elements, float* local) const {
   if (worker.unsaved_rows >= single_precision_rows) save_sums(worker, width());
 }
 
-/// The machine takes only whole rows, so a part of one passes through buffers.
+/// The loops take only whole rows, so a part of one passes through buffers.
 void StripMap::run_last_row(Worker& worker, Range elements, float* local) const {
   const auto address = [&](std::size_t slot) {
     return plan_.slots[slot].content == Content::local
@@ -169,7 +168,8 @@ void StripMap::execute(Worker& worker, Range elements, Index rows) const {
     if (plan_.slots[i].access == Access::staged && !plan_.slots[i].written)
       gather(i, elements, worker.buffers[i]);
   }
-  simd_->run_strip({plan_.code.steps, worker.addresses.data(), rows, width()});
+  const Strip strip{worker.addresses.data(), rows, width()};
+  for (const StripLoop& loop : plan_.loops.loops) loop.run(loop.steps.data(), strip);
   for (std::size_t i = 0; i < plan_.slots.size(); ++i) {
     if (plan_.slots[i].access == Access::staged && plan_.slots[i].written) scatter(worker, i, elements);
   }

@@ -11,7 +11,7 @@ namespace lamina::cpu {
 /// every element once, then `end`.
 class StripMap {
  public:
-  StripMap(StripPlan plan, const Simd& simd, int workers);
+  StripMap(StripPlan plan, int workers);
 
   /// Every range must start at a multiple of this, or of the sweep's granule.
   [[nodiscard]] Index width() const { return plan_.width; }
@@ -29,7 +29,7 @@ class StripMap {
   struct alignas(line_bytes) Worker {
     hwy::AlignedFreeUniquePtr<float[]> memory;  // NOLINT(modernize-avoid-c-arrays): Highway's type
     std::vector<float*> buffers;                ///< By slot, temporaries included.
-    std::vector<float*> addresses;              ///< What the machine is given, by slot.
+    std::vector<float*> addresses;              ///< What the loops are given, by slot.
     std::vector<Totals> totals;                 ///< By slot.
     Index unsaved_rows = 0;                     ///< Rows summed in single precision so far.
   };
@@ -42,7 +42,6 @@ class StripMap {
   void save_sums(Worker& worker, Index columns) const;
 
   StripPlan plan_;
-  const Simd* simd_;
   Index rows_at_once_;
   std::vector<std::byte*> tensors_;  ///< By slot.
   std::vector<Worker> workers_;

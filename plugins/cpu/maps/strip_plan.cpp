@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "maps/strip_code.hpp"
+
 namespace lamina::cpu {
 namespace {
 
@@ -108,13 +110,12 @@ std::optional<Index> period_of(const Slot& slot) {
 }
 
 StripOperand operand_for(const std::vector<Slot>& slots, int slot) {
-  if (slots[slot].access != Access::periodic) return {slot, Motion::stream, false};
-  return {slot, Motion::columns, true};
+  return {slot, slots[slot].access == Access::periodic};
 }
 
 }  // namespace
 
-StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, Index lanes) : width(lanes) {
+StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, const Simd& simd) {
   const Program& program = map.as<Map>()->program;
   const SlotMaker maker(map, outer, sweep);
   for (const Instruction& instruction : program.instructions) {
@@ -129,6 +130,8 @@ StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, Ind
     width = std::lcm(width, *period);
   }
 
+  if (sweep.granule == 0) width = std::lcm(width, wide_strip_vectors * simd.lanes);
+
   StripOperands operands{.first_temporary = static_cast<int>(slots.size()), .in_place = &map == &outer};
   int slot = 0;
   for (const Instruction& instruction : program.instructions) {
@@ -138,7 +141,7 @@ StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, Ind
   for (; slot < std::ssize(slots); ++slot) {
     operands.results.push_back({operand_for(slots, slot), slots[slot].access == Access::periodic});
   }
-  code = generate_code(program, operands);
+  loops = cut_into_loops(generate_steps(program, operands), operands.first_temporary, simd.chains);
 }
 
 }  // namespace lamina::cpu

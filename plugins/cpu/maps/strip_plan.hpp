@@ -2,12 +2,12 @@
 
 #include <lamina/ops.hpp>
 
-#include "maps/strip_code.hpp"
+#include "maps/strip_loops.hpp"
 #include "walk.hpp"
 
 namespace lamina::cpu {
 
-/// What one of the strip machine's slots stands for.
+/// What one of a strip program's slots stands for.
 struct Slot {
   enum class Content : std::uint8_t {
     input,     ///< The kernel's input `argument`.
@@ -44,14 +44,14 @@ struct Sweep {
   std::optional<Value> local_output;
 };
 
-/// A map, as the strip machine runs it.
+/// A map, as loops over strips.
 struct StripPlan {
   std::vector<Slot> slots;
-  StripCode code;
-  Index width = 0;  ///< Of a strip: whole periods, and whole vectors.
+  StripLoops loops;
+  Index width = line_floats;  ///< Of a strip: whole periods, and whole cache lines.
 
   /// `outer` is the node whose arguments hold the map's tensors: the map itself, or a group with it in.
-  StripPlan(const Node& map, const Node& outer, const Sweep& sweep, Index lanes);
+  StripPlan(const Node& map, const Node& outer, const Sweep& sweep, const Simd& simd);
 };
 
 }  // namespace lamina::cpu

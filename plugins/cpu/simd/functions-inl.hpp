@@ -48,7 +48,7 @@ HWY_INLINE V erf(V x) {
   return hn::IfThenElse(hn::Lt(square, all(0.25F)), small, large);
 }
 
-// Words travel through the strip machine in the bits of floats.
+// Words travel through strips in the bits of floats.
 
 HWY_INLINE hn::Vec<Words> as_words(V x) { return hn::BitCast(Words(), x); }
 

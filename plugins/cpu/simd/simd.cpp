@@ -19,6 +19,7 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/functions-inl.hpp"
 #include "simd/product-inl.hpp"
 #include "simd/strip-inl.hpp"
+#include "simd/chains-inl.hpp"
 #include "simd/window-inl.hpp"
 #include "simd/winograd-inl.hpp"
 // clang-format on
@@ -31,7 +32,7 @@ inline Simd routines() {
           .widest_panel = most_vectors * lanes,
           .tile_rows = most_rows(most_vectors),
           .multiply = multiply,
-          .run_strip = run_strip,
+          .chains = chains(),
           .combine_windows = combine_windows,
           .winograd2 = transforms<Winograd2>(),
           .winograd4 = transforms<Winograd4>()};

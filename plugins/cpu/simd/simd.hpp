@@ -91,19 +91,20 @@ struct WinogradTransforms {
   Function filter_adjoint;  ///< n x n -> 3 x 3, by Gt.
 };
 
-/// Instructions of the strip machine, which holds one value for a few rows of a strip in registers, v,
-/// and takes other operands, x and y, from memory.
+/// Steps of a strip program. Each works on a running value, v, and takes other operands, x and y, from
+/// memory.
 enum class Action : std::uint8_t {
-  load,   ///< v = x
-  store,  ///< x = v
-  sum,    ///< x += v, over the rows
-  sum_squares,
-  sum_products,  ///< x += v * y
   negate,
   abs,
   floor,
   sqrt,
-  add,
+  exp,
+  log,
+  tanh,
+  sigmoid,
+  erf,
+  uniform,
+  add,       ///< v + x
   subtract,  ///< v - x; each `reverse` action exchanges the two.
   reverse_subtract,
   multiply,
@@ -118,50 +119,61 @@ enum class Action : std::uint8_t {
   less_equal,
   reverse_less_equal,
   equal,
+  add_words,
+  hash,
   multiply_add,      ///< v * x + y
   multiply_take,     ///< y - v * x
   add_product,       ///< v + x * y
   subtract_product,  ///< v - x * y
   select,            ///< v != 0 ? x : y
   gate,              ///< x < v ? y : 0
-  add_words,
-  uniform,
-  hash,  ///< From here on, actions need too many registers to run in line.
-  exp,
-  log,
-  tanh,
-  sigmoid,
-  erf,
+  load,              ///< v = x
+  store,             ///< x = v. This and the sums leave v as it is.
+  sum,               ///< x += v, over the rows.
+  sum_squares,       ///< x += v * v
+  sum_products,      ///< x += v * y
 };
 
-/// How an operand's address follows the machine through a strip.
-enum class Motion : std::uint8_t {
-  fixed,    ///< A scalar or a temporary.
-  columns,  ///< The same for every row, as a value for each channel is.
-  stream,
-};
+[[nodiscard]] constexpr bool is_sum(Action action) { return action >= Action::sum; }
 
-struct StripOperand {
-  std::int32_t slot = 0;
-  Motion motion = Motion::fixed;
-  bool same_for_rows = true;
-};
+[[nodiscard]] constexpr int operand_count(Action action) {
+  if (action < Action::add) return 0;
+  return (action >= Action::multiply_add && action <= Action::gate) || action == Action::sum_products ? 2 : 1;
+}
 
-struct StripStep {
+/// A step, apart from where its operands lie. An operand is `rowwise` if every row of a strip shares one
+/// row of it, as with constants, values for each channel, and sums.
+struct Link {
   Action action = Action::load;
-  StripOperand x;
-  StripOperand y;
+  bool x_rowwise = false;
+  bool y_rowwise = false;
+
+  bool operator==(const Link&) const = default;
 };
 
-/// The most rows that the strip machine holds. A temporary has this many.
-inline constexpr Index strip_rows = 8;
+/// Operands are slots: positions in a strip's list of addresses.
+struct StripStep {
+  Link link;
+  int x = 0;
+  int y = 0;
+};
 
-/// Rows of `width` floats, a multiple of the lanes, with no gap between them.
+/// Chains run fastest on strips whose width is a multiple of this many vectors.
+inline constexpr Index wide_strip_vectors = 4;
+
+/// Rows of `width` floats, a multiple of `line_floats`, with no gap between them.
 struct Strip {
-  std::span<const StripStep> steps;
   float* const* slots = nullptr;
   Index rows = 0;
   Index width = 0;
+};
+
+/// One compiled loop over a strip: a load, and the steps after it, with v in registers throughout.
+struct Chain {
+  using Function = void (*)(const StripStep* steps, const Strip& strip);
+
+  std::span<const Link> links;
+  Function run = nullptr;
 };
 
 /// One input position that feeds an output position, along one axis.
@@ -202,7 +214,7 @@ struct Simd {
   Index tile_rows = 0;  ///< Of a register tile of the widest panel.
 
   void (*multiply)(const Product&) = nullptr;
-  void (*run_strip)(const Strip&) = nullptr;
+  std::span<const Chain> chains;  ///< Among them is one for each step alone.
   void (*combine_windows)(Combine, const WindowRow&) = nullptr;
   WinogradTransforms winograd2{};
   WinogradTransforms winograd4{};

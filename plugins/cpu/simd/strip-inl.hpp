@@ -1,5 +1,5 @@
-// The strip machine. It works down a few rows of one vector of columns at a time, so a value for each
-// channel is loaded once for all those rows, and a chain of instructions never leaves the registers.
+// Compiles a chain of steps into a loop. It goes down the rows of a strip a few vectors of columns at a time,
+// so that rowwise operands and sums stay in registers.
 
 namespace lamina::cpu::HWY_NAMESPACE {
 
@@ -62,255 +62,112 @@ HWY_INLINE V compute(Action action, V v, V x, V y) {
       return add_words(v, x);
     case Action::uniform:
       return uniform(v);
+    case Action::hash:
+      return hash(v, x);
+    case Action::exp:
+      return exp(v);
+    case Action::log:
+      return log(v);
+    case Action::tanh:
+      return tanh(v);
+    case Action::sigmoid:
+      return sigmoid(v);
+    case Action::erf:
+      return erf(v);
     default:
       return x;
   }
 }
 
-/// The actions that need most of the registers, on values parked in memory.
-inline HWY_NOINLINE void compute_out_of_line(Action action, std::span<float> values, const float* x,
-                                             Index x_step) {
-  for (float* v = values.data(); v != values.data() + values.size(); v += lanes, x += x_step) {
-    switch (action) {
-      case Action::hash:
-        store(hash(load(v), load(x)), v);
-        break;
-      case Action::exp:
-        store(exp(load(v)), v);
-        break;
-      case Action::log:
-        store(log(load(v)), v);
-        break;
-      case Action::tanh:
-        store(tanh(load(v)), v);
-        break;
-      case Action::sigmoid:
-        store(sigmoid(load(v)), v);
-        break;
-      default:
-        store(erf(load(v)), v);
-    }
-  }
-}
-
-HWY_INLINE V sum_of(V only) { return only; }
-
-/// Adds in pairs, which keeps the chain of dependent additions short.
-template <class... Rest>
-HWY_INLINE V sum_of(V first, V second, Rest... rest) {
-  return sum_of(rest..., first + second);
-}
-
-/// Where the machine is in a strip.
-struct Cursor {
-  float* const* slots;
-  const Index* offsets;  ///< By `Motion`.
-  Index width;
-
-  [[nodiscard]] HWY_INLINE float* address(const StripOperand& operand) const {
-    return slots[operand.slot] + offsets[static_cast<int>(operand.motion)];
-  }
-};
-
-/// `Row` is 0, 1, 2 and so on. Loops over the rows would keep v in memory: the compiler moves an array into
-/// registers only if all its indices are constants from the start.
-template <Index... Row>
-class StripMachine {
+/// One step's operands, for `Count` vectors of columns.
+template <Link Form, Index Count>
+class LinkState {
  public:
-  HWY_INLINE explicit StripMachine(const Cursor& cursor) : cursor_(cursor) { ((v_[Row] = zero()), ...); }
+  HWY_INLINE LinkState(const StripStep& step, float* const* slots) : x_(slots[step.x]), y_(slots[step.y]) {}
 
-  HWY_INLINE void execute(const StripStep& step) {
-    switch (step.action) {
-      case Action::load:
-        binary(Action::load, step);
-        break;
-      case Action::store:
-        store_rows(step);
-        break;
-      case Action::sum:
-        add_to_total(step, v_[Row]...);
-        break;
-      case Action::sum_squares:
-        add_to_total(step, v_[Row] * v_[Row]...);
-        break;
-      case Action::sum_products:
-        sum_products(step);
-        break;
-      case Action::negate:
-        unary(Action::negate);
-        break;
-      case Action::abs:
-        unary(Action::abs);
-        break;
-      case Action::floor:
-        unary(Action::floor);
-        break;
-      case Action::sqrt:
-        unary(Action::sqrt);
-        break;
-      case Action::uniform:
-        unary(Action::uniform);
-        break;
-      case Action::add:
-        binary(Action::add, step);
-        break;
-      case Action::subtract:
-        binary(Action::subtract, step);
-        break;
-      case Action::reverse_subtract:
-        binary(Action::reverse_subtract, step);
-        break;
-      case Action::multiply:
-        binary(Action::multiply, step);
-        break;
-      case Action::divide:
-        binary(Action::divide, step);
-        break;
-      case Action::reverse_divide:
-        binary(Action::reverse_divide, step);
-        break;
-      case Action::min:
-        binary(Action::min, step);
-        break;
-      case Action::reverse_min:
-        binary(Action::reverse_min, step);
-        break;
-      case Action::max:
-        binary(Action::max, step);
-        break;
-      case Action::reverse_max:
-        binary(Action::reverse_max, step);
-        break;
-      case Action::less:
-        binary(Action::less, step);
-        break;
-      case Action::reverse_less:
-        binary(Action::reverse_less, step);
-        break;
-      case Action::less_equal:
-        binary(Action::less_equal, step);
-        break;
-      case Action::reverse_less_equal:
-        binary(Action::reverse_less_equal, step);
-        break;
-      case Action::equal:
-        binary(Action::equal, step);
-        break;
-      case Action::add_words:
-        binary(Action::add_words, step);
-        break;
-      case Action::multiply_add:
-        ternary(Action::multiply_add, step);
-        break;
-      case Action::multiply_take:
-        ternary(Action::multiply_take, step);
-        break;
-      case Action::add_product:
-        ternary(Action::add_product, step);
-        break;
-      case Action::subtract_product:
-        ternary(Action::subtract_product, step);
-        break;
-      case Action::select:
-        ternary(Action::select, step);
-        break;
-      case Action::gate:
-        ternary(Action::gate, step);
-        break;
-      default:
-        out_of_line(step);
+  HWY_INLINE void enter(Index column) {
+    for (Index i = 0; i < Count; ++i) {
+      if (Form.x_rowwise) held_x_[i] = load(x_ + column + i * lanes);
+      if (Form.y_rowwise) held_y_[i] = load(y_ + column + i * lanes);
     }
+  }
+
+  HWY_INLINE V apply(V v, Index offset, Index i) {
+    constexpr int operands = operand_count(Form.action);
+    const V x =
+        Form.x_rowwise ? held_x_[i] : operand(operands > 0 && Form.action != Action::store, x_ + offset);
+    const V y = Form.y_rowwise ? held_y_[i] : operand(operands > 1, y_ + offset);
+    switch (Form.action) {
+      case Action::store:
+        store(v, x_ + offset);
+        return v;
+      case Action::sum:
+        held_x_[i] = x + v;
+        return v;
+      case Action::sum_squares:
+        held_x_[i] = hn::MulAdd(v, v, x);
+        return v;
+      case Action::sum_products:
+        held_x_[i] = hn::MulAdd(v, y, x);
+        return v;
+      default:
+        return compute(Form.action, v, x, y);
+    }
+  }
+
+  HWY_INLINE void leave(Index column) const {
+    for (Index i = 0; i < Count && is_sum(Form.action); ++i) store(held_x_[i], x_ + column + i * lanes);
   }
 
  private:
-  [[nodiscard]] HWY_INLINE Index step_of(const StripOperand& operand) const {
-    return operand.same_for_rows ? 0 : cursor_.width;
-  }
+  static HWY_INLINE V operand(bool used, const float* address) { return used ? load(address) : zero(); }
 
-  /// With a step that is a constant 0, the compiler loads that operand only once.
-  HWY_INLINE void apply(Action action, const float* x, Index x_step, const float* y, Index y_step) {
-    ((v_[Row] = compute(action, v_[Row], load(x + Row * x_step), load(y + Row * y_step))), ...);
-  }
-
-  HWY_INLINE void unary(Action action) {
-    ((v_[Row] = compute(action, v_[Row], zero(), zero())), ...);
-  }
-
-  HWY_INLINE void with_x(Action action, const StripStep& step, const float* y, Index y_step) {
-    const float* x = cursor_.address(step.x);
-    if (step.x.same_for_rows) {
-      apply(action, x, 0, y, y_step);
-    } else {
-      apply(action, x, cursor_.width, y, y_step);
-    }
-  }
-
-  HWY_INLINE void binary(Action action, const StripStep& step) {
-    with_x(action, step, cursor_.address(step.x), 0);
-  }
-
-  HWY_INLINE void ternary(Action action, const StripStep& step) {
-    if (step.y.same_for_rows) {
-      with_x(action, step, cursor_.address(step.y), 0);
-    } else {
-      with_x(action, step, cursor_.address(step.y), cursor_.width);
-    }
-  }
-
-  HWY_INLINE void store_rows(const StripStep& step) const {
-    float* x = cursor_.address(step.x);
-    (store(v_[Row], x + Row * cursor_.width), ...);
-  }
-
-  template <class... Terms>
-  HWY_INLINE void add_to_total(const StripStep& step, Terms... terms) const {
-    float* total = cursor_.address(step.x);
-    store(sum_of(terms...) + load(total), total);
-  }
-
-  HWY_INLINE void sum_products(const StripStep& step) const {
-    const float* y = cursor_.address(step.y);
-    const Index y_step = step_of(step.y);
-    add_to_total(step, v_[Row] * load(y + Row * y_step)...);
-  }
-
-  HWY_INLINE void out_of_line(const StripStep& step) {
-    std::array<float, sizeof...(Row) * lanes> parked;
-    (store(v_[Row], &parked[Row * lanes]), ...);
-    compute_out_of_line(step.action, parked, cursor_.address(step.x), step_of(step.x));
-    ((v_[Row] = load(&parked[Row * lanes])), ...);
-  }
-
-  Cursor cursor_;
-  Vectors<sizeof...(Row)> v_;
+  float* x_;
+  const float* y_;
+  Vectors<Count> held_x_;
+  Vectors<Count> held_y_;
 };
 
-/// Runs the rows from `first` up to `last`, a whole number of the machine's heights.
-template <Index... Row>
-HWY_NOINLINE void run_rows(std::integer_sequence<Index, Row...> /*rows*/, const Strip& strip, Index first, Index last) {
-  const std::span<const StripStep> steps = strip.steps;
-  const Index width = strip.width;
-  std::array<Index, 3> offsets{};
-  StripMachine<Row...> machine({strip.slots, offsets.data(), width});
-  for (Index row = first; row < last; row += Index{sizeof...(Row)}) {
-    for (Index column = 0; column < width; column += lanes) {
-      offsets[static_cast<int>(Motion::columns)] = column;
-      offsets[static_cast<int>(Motion::stream)] = row * width + column;
-      for (const StripStep& step : steps) machine.execute(step);
+template <Index Count, class... States>
+HWY_INLINE void run_states(Index rows, Index width, States... states) {
+  for (Index column = 0; column < width; column += Count * lanes) {
+    (states.enter(column), ...);
+    for (Index offset = column; offset < rows * width; offset += width) {
+#pragma GCC unroll 4
+      for (Index i = 0; i < Count; ++i) {
+        V v = zero();
+        ((v = states.apply(v, offset + i * lanes, i)), ...);
+      }
+    }
+    (states.leave(column), ...);
+  }
+}
+
+template <Link... Links, std::size_t... Position>
+HWY_INLINE void run_links(const StripStep* steps, const Strip& strip,
+                          std::index_sequence<Position...> /*positions*/) {
+  // More columns at once are kinder to the processor's prefetcher, but only long chains are worth compiling
+  // twice.
+  if constexpr (sizeof...(Links) > 3) {
+    if (strip.width % (wide_strip_vectors * lanes) == 0) {
+      run_states<wide_strip_vectors>(strip.rows, strip.width,
+                                     LinkState<Links, wide_strip_vectors>(steps[Position], strip.slots)...);
+      return;
     }
   }
+  constexpr Index narrow = lanes < line_floats ? 2 : 1;
+  run_states<narrow>(strip.rows, strip.width, LinkState<Links, narrow>(steps[Position], strip.slots)...);
 }
 
-/// The tallest machine takes what it can, and lower ones the rest.
-template <Index Rows = strip_rows>
-HWY_INLINE void run_from(const Strip& strip, Index first) {
-  const Index last = strip.rows - (strip.rows - first) % Rows;
-  if (last > first) run_rows(std::make_integer_sequence<Index, Rows>(), strip, first, last);
-  if constexpr (Rows > 1) {
-    if (last < strip.rows) run_from<Rows == 2 ? 1 : Rows - 2>(strip, last);
-  }
+template <Link... Links>
+void run_chain(const StripStep* steps, const Strip& strip) {
+  run_links<Links...>(steps, strip, std::make_index_sequence<sizeof...(Links)>());
 }
 
-inline void run_strip(const Strip& strip) { run_from(strip, 0); }
+template <Link... Links>
+Chain chain() {
+  static constexpr std::array links = {Links...};
+  return {links, run_chain<Links...>};
+}
 
 }  // namespace lamina::cpu::HWY_NAMESPACE
