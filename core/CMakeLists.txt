@@ -12,7 +12,5 @@ target_link_libraries(lamina_internal INTERFACE lamina fmt::fmt)
 
 # Each folder adds its sources, and the libraries that they need, to the library.
 foreach(folder graph config layers model formats compile runtime data train tasks verify cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

@@ -16,7 +16,5 @@ function(lamina_add_test name)
 endfunction()
 
 foreach(folder core model train cli backends plugins)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

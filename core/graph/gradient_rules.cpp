@@ -1,7 +1,8 @@
 #include "graph/gradient_rules.hpp"
 
-#include <lamina/builder.hpp>
 #include <utility>
+
+#include <lamina/builder.hpp>
 
 #include "graph/geometry.hpp"
 #include "graph/require.hpp"

@@ -1,7 +1,7 @@
 #include <numbers>
+#include <utility>
 
 #include <lamina/builder.hpp>
-#include <utility>
 
 #include "graph/formulas.hpp"
 #include "graph/geometry.hpp"

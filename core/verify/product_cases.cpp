@@ -84,6 +84,8 @@ void add_three_by_three(CaseTable& table) {
   // Their transformed weights outgrow a core's cache, at either tile size.
   add_conv(table, {2, 512, 2, 2}, 528, same);
   add_conv(table, {2, 512, 8, 8}, 256, same);
+  // The same, with more tiles than one pass over those weights serves.
+  add_conv(table, {3, 256, 21, 29}, 232, same);
 }
 
 void add_common_layers(CaseTable& table) {

@@ -49,6 +49,36 @@ BOOST_AUTO_TEST_CASE(the_cpu_on_one_and_three_threads) {
   for (const int threads : {1, 3}) require_conformance("cpu:0", threads);
 }
 
+BOOST_AUTO_TEST_CASE(the_cases_reach_every_algorithm_of_the_cpu) {
+  std::set<std::string> reached;
+  const CaseTable table(0, false);
+  for (const auto& [name, build] : table.cases()) {
+    Engine own = engine_on("cpu", 2);
+    Trial trial(name, 0);
+    build(trial);
+    const auto plan = own.compile(trial.graph);
+    for (const StepReport& step : plan->steps()) {
+      reached.insert(std::string(op_name(step.node)).append(": ").append(step.variant));
+    }
+  }
+  const auto require_reached = [&](const std::vector<std::string>& ops,
+                                   const std::vector<std::string>& variants) {
+    for (const std::string& op : ops) {
+      for (const std::string& variant : variants) {
+        BOOST_TEST(reached.contains(std::string(op).append(": ").append(variant)),
+                   op << " never runs as " << variant);
+      }
+    }
+  };
+  require_reached({"conv", "conv_input_grad", "conv_weight_grad", "fused"},
+                  {"winograd 2x2", "winograd 2x2 shared", "winograd 4x4", "winograd 4x4 shared"});
+  require_reached({"conv", "conv_input_grad", "fused"}, {"direct"});
+  require_reached({"conv_weight_grad", "fused"}, {"direct weight gradient"});
+  require_reached({"pool", "pool_grad", "resample", "resample_grad", "fused"}, {"window blend"});
+  require_reached({"pool", "fused"}, {"window max"});
+  require_reached({"pool_grad", "fused"}, {"window route"});
+}
+
 BOOST_AUTO_TEST_CASE(the_cases_hold_every_op_and_opcode) {
   std::set<std::string, std::less<>> ops;
   std::set<Opcode> opcodes;

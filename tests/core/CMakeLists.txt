@@ -4,5 +4,6 @@ lamina_add_test(core
   graph_test.cpp
   memory_test.cpp
   placement_test.cpp
+  random_formulas_test.cpp
   random_graphs_test.cpp
   state_test.cpp)

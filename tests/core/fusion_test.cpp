@@ -13,8 +13,7 @@ std::vector<std::string> groups_of(const Plan& plan) {
   std::vector<std::string> groups;
   for (const StepReport& step : working_steps(plan, "fused")) {
     std::string& ops = groups.emplace_back();
-    for (const Node& part : step.node.as<Fused>()->nodes)
-      ops.append(op_name(part)).push_back(' ');
+    for (const Node& part : step.node.as<Fused>()->nodes) ops.append(op_name(part)).push_back(' ');
     ops.pop_back();
   }
   return groups;
