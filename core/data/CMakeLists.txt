@@ -13,6 +13,7 @@ target_sources(lamina PRIVATE
   image_file.cpp
   jpeg.cpp
   loader.cpp
+  png.cpp
   preprocessing.cpp
   shuffle.cpp)
 target_link_libraries(lamina PRIVATE JPEG::JPEG PNG::PNG PkgConfig::LAMINA_IMAGES Threads::Threads ZLIB::ZLIB)

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include <fmt/core.h>
-#include <png.h>
 #include <stb_image.h>
 #include <webp/decode.h>
 
@@ -12,6 +11,7 @@
 
 #include "data/image.hpp"
 #include "data/jpeg.hpp"
+#include "data/png.hpp"
 
 namespace lamina {
 namespace {
@@ -20,26 +20,6 @@ using Bytes = std::span<const std::uint8_t>;
 using Decoder = Image (*)(Bytes);
 
 constexpr std::uintmax_t max_file_bytes = std::uintmax_t{1} << 30U;
-
-Image decode_png(Bytes file) {
-  png_image png{.version = PNG_IMAGE_VERSION};
-  const std::unique_ptr<png_image, decltype(&png_image_free)> owner(&png, png_image_free);
-  const auto require = [&](int succeeded) {
-    if (succeeded == 0) throw Error(Fault::data, std::string("damaged PNG: ") + png.message);
-  };
-  require(png_image_begin_read_from_memory(&png, file.data(), file.size()));
-  // Asking for no alpha would blend with a background; other tools keep the colours and drop it.
-  png.format = PNG_FORMAT_RGBA;
-  png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-  Image rgba = Image::blank(png.width, png.height, 4);
-  require(png_image_finish_read(&png, nullptr, rgba.pixels.data(), 0, nullptr));
-
-  Image rgb = Image::blank(rgba.width, rgba.height, 3);
-  for (Index i = 0; i < Index{rgb.width} * rgb.height; ++i) {
-    std::copy_n(&rgba.pixels[4 * i], 3, &rgb.pixels[3 * i]);
-  }
-  return rgb;
-}
 
 Image decode_webp(Bytes file) {
   int width = 0;

@@ -41,6 +41,14 @@ BOOST_AUTO_TEST_CASE(alpha_is_dropped_and_grey_survives) {
   BOOST_TEST((with_channels(read_image(write("g.png", png_bytes(grey))), 1) == grey));
 }
 
+BOOST_AUTO_TEST_CASE(a_pngs_gamma_leaves_its_pixels_alone) {
+  const Image image = noise(13, 7, 3);
+  std::string bytes = png_bytes(image);
+  const std::string linear("\0\0\0\x04gAMA\0\x01\x86\xa0\x31\xe8\x96\x5f", 16);
+  bytes.replace(bytes.find("sRGB") - 4, 13, linear);
+  BOOST_TEST((read_image(write("linear.png", bytes)) == image));
+}
+
 BOOST_AUTO_TEST_CASE(exif_orientations_are_undone) {
   const Image wanted = grey_squares({{10, 50, 90}, {130, 170, 210}});
   // By the standard's table of where the stored first row and first column belong.

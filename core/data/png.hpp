@@ -1,0 +1,11 @@
+#pragma once
+
+#include "data/image.hpp"
+
+namespace lamina {
+
+/// The stored colours as 8-bit RGB. Alpha and gamma are ignored, as they are by the tools that prepare
+/// training data. Throws a data error.
+[[nodiscard]] Image decode_png(std::span<const std::uint8_t> file);
+
+}  // namespace lamina
