@@ -21,6 +21,12 @@ using Kind = Setting::Kind;
 constexpr Index largest_file_mebibytes = 4;
 constexpr int most_files = 100;
 
+/// A run's length is one setting with two names. Steps have precedence within a file, so those of a lower
+/// layer must make way for the epochs of a higher one.
+void make_way_for_epochs(Setting& train, const Setting* epochs) {
+  if (epochs != nullptr && epochs->kind != Kind::null) train.erase("steps");
+}
+
 /// Maps merge key by key. Anything else replaces what lies below it, and so does a map of another
 /// `type`, whose options would mean something else.
 void lay_over(Setting& base, Setting top) {
@@ -32,6 +38,7 @@ void lay_over(Setting& base, Setting top) {
     return;
   }
   base.origin = top.origin;
+  if (top.key == "train") make_way_for_epochs(base, top.find("epochs"));
   for (Setting& item : top.items) {
     if (Setting* below = base.find(item.key)) {
       lay_over(*below, std::move(item));
@@ -131,6 +138,9 @@ void apply_override(Setting& config, const std::string& assignment) {
   const std::string key = assignment.substr(0, equals);
   Budget().spend(value, origin, static_cast<std::size_t>(std::ranges::count(key, '.')));
 
+  if (Setting* train = config.find("train"); train != nullptr && key == "train.epochs") {
+    make_way_for_epochs(*train, &value);
+  }
   Setting* target = &config;
   std::istringstream parts(key);
   for (std::string part; std::getline(parts, part, '.');) target = &step_into(*target, part, origin);

@@ -146,6 +146,24 @@ bool indented_with_tab(const std::string& text, int line_index) {
   return line.find('\t') < line.find_first_not_of(" \t");
 }
 
+/// Two mistakes that an editor does not show, and that the parser would blame on something else.
+void refuse_invisible_mistakes(const std::string& text, Origin origin) {
+  if (text.find('\n') == std::string::npos && text.find('\r') != text.rfind('\r')) {
+    origin.fail("its lines end in CR alone; save it with LF or CRLF line ends");
+  }
+  std::istringstream lines(text);
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    const std::size_t at = line.find("\xc2\xa0");
+    if (at >= line.find_first_of("#\"'")) continue;
+    if (at > 0 && std::string_view(" :,-[{").find(line[at - 1]) == std::string_view::npos) continue;
+    origin.line = number;
+    origin.column = static_cast<int>(at) + 1;
+    origin.fail("this is a non-breaking space; replace it with a plain one");
+  }
+}
+
 bool holds_map(const Setting& setting) {
   return std::ranges::any_of(setting.items,
                              [](const Setting& item) { return item.kind == Kind::map || holds_map(item); });
@@ -171,6 +189,7 @@ void emit(YAML::Emitter& out, const Setting& setting, bool is_root = false) {
 }  // namespace
 
 Setting parse_yaml(const std::string& text, const Origin& origin) {
+  refuse_invisible_mistakes(text, origin);
   std::istringstream stream(text);
   TreeBuilder builder(origin);
   try {

@@ -39,6 +39,7 @@ BOOST_AUTO_TEST_CASE(values_read_as_people_write_them) {
   BOOST_TEST(!read<bool>("no"));
   BOOST_TEST(read<Shape>("3") == Shape{3});
   BOOST_TEST(read<Shape>("[3, 5]") == (Shape{3, 5}));
+  BOOST_TEST(read<std::string>("a\u00a0b # \u00a0") == "a\u00a0b");
   BOOST_TEST(Options(yaml("key:")).get_or("key", 7) == 7);
   check_same(yaml("\xEF\xBB\xBF"
                   "a: 1  \r\n\r\nb: [x]"),
@@ -89,6 +90,9 @@ BOOST_AUTO_TEST_CASE(bad_yaml_is_refused) {
       {"a: 1\nb: 2\na: 3", R"(net.yaml:3:1: duplicate key "a"; the first is on line 1)"},
       {"a: [1, 2\nb: 3", "invalid YAML"},
       {"a:\n\tb: 1", "indent with spaces"},
+      {"# note\ra: 1\rb: 2", "net.yaml: its lines end in CR alone"},
+      {"a: 1\nb:\u00a02", "net.yaml:2:3: this is a non-breaking space"},
+      {"a:\n\u00a0 b: 2", "net.yaml:2:1: this is a non-breaking space"},
       {"a: &a [*a]", "net.yaml:1:8: an alias cannot be a part of its own anchor"},
       {"a: {<<: 1}", "takes a map"},
       {"a: !include b", "is not supported"},
@@ -118,6 +122,16 @@ BOOST_AUTO_TEST_CASE(a_config_lies_over_what_it_includes) {
   const auto file =
       folder.write("top.yaml", "include: parts/base.yaml\na: {y: [3]}\nb: {type: adam}\nc: {m: 2}");
   check_same(load_config(file), "{a: {x: 1, y: [3]}, b: {type: adam}, c: {type: t, k: 1, m: 2}}");
+}
+
+BOOST_AUTO_TEST_CASE(epochs_replace_the_steps_below_them) {
+  TempFolder folder;
+  const auto base = folder.write("base.yaml", "train: {steps: 9}");
+  check_same(load_config(folder.write("top.yaml", "include: base.yaml\ntrain: {epochs: 2}")),
+             "train: {epochs: 2}");
+  check_same(load_config(base, {"train.epochs=2"}), "train: {epochs: 2}");
+  check_same(load_config(base, {"train={epochs: 2}"}), "train: {epochs: 2}");
+  check_same(load_config(base, {"train.epochs=null"}), "train: {steps: 9, epochs: null}");
 }
 
 BOOST_AUTO_TEST_CASE(paths_start_from_where_they_were_written) {
