@@ -71,7 +71,10 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
 }
 
 void Invocation::start_trace(Runner& runner) {
-  if (flags_.has("trace")) runner.profile_runs(traced_runs);
+  if (!flags_.has("trace")) return;
+  // A file that cannot be written should come to light before the work, not after it.
+  write_trace(runner);
+  runner.profile_runs(traced_runs);
 }
 
 void Invocation::write_trace(const Runner& runner) {

@@ -9,9 +9,14 @@
 namespace lamina::cli {
 namespace {
 
+constexpr std::size_t most_values_shown = 32;
+
 std::string prediction_text(const Prediction& prediction) {
   if (const auto* values = std::get_if<RegressedValues>(&prediction)) {
-    return fmt::format("{:.6g}", fmt::join(*values, " "));
+    if (values->size() <= most_values_shown) return fmt::format("{:.6g}", fmt::join(*values, " "));
+    return fmt::format("{:.6g} ... ({} values; --json gives them all)",
+                       fmt::join(std::span(*values).first(most_values_shown), " "),
+                       grouped(std::ssize(*values)));
   }
   std::vector<std::string> parts;
   for (const RankedClass& ranked : std::get<RankedClasses>(prediction)) {

@@ -64,7 +64,8 @@ std::string ProgressBar::figures(const Progress& progress, double now) const {
   const Mark first = first_.value_or(Mark{});
   const double rate = static_cast<double>(progress.done - first.done) / (now - first.seconds);
   return fmt::format("{:3}%{}  {:.0f} {}/s  {} left", 100 * progress.done / progress.total,
-                     progress.loss ? fmt::format("  loss {:#.4g}", *progress.loss) : "", rate, unit_,
+                     progress.loss ? fmt::format("  loss {:#.4g}", *progress.loss) : "",
+                     progress.rate.value_or(rate), unit_,
                      clock_text(static_cast<double>(progress.total - progress.done) / rate));
 }
 

@@ -75,10 +75,25 @@ void InputFile::fail(const std::string& message) const {
   throw Error(fault_, path_.string() + ": " + message);
 }
 
+void make_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) {
+    throw Error(Fault::other,
+                fmt::format("cannot make the folder \"{}\": {}", path.string(), error.message()));
+  }
+}
+
 void write_atomically(const fs::path& path, const std::vector<std::span<const std::byte>>& parts) {
-  const fs::path partial = fmt::format("{}.{}.partial", path.string(), getpid());
+  // Renaming would put a plain file in the place of a link, a pipe or a device.
+  const bool exists = fs::exists(path);
+  if (exists && !fs::is_regular_file(path)) {
+    throw Error(Fault::other, path.string() + ": cannot write it: it is not a regular file");
+  }
+  const fs::path target = exists ? fs::canonical(path) : path;
+  const fs::path partial = fmt::format("{}.{}.partial", target.string(), getpid());
   std::error_code error = write_durably(partial, parts);
-  if (!error) fs::rename(partial, path, error);
+  if (!error) fs::rename(partial, target, error);
   if (!error) return;
   std::error_code ignored;
   fs::remove(partial, ignored);

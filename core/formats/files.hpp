@@ -32,6 +32,9 @@ class InputFile {
   Index remaining_ = 0;
 };
 
+/// Makes it and its parents, unless they are there.
+void make_folder(const std::filesystem::path& path);
+
 /// Writes the parts one after another. Whatever happens, `path` holds either all of them or what it
 /// held before.
 void write_atomically(const std::filesystem::path& path,

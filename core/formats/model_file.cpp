@@ -10,6 +10,7 @@ namespace {
 constexpr Index format_version = 1;
 constexpr const char* version_key = "lamina.version";
 constexpr const char* task_key = "lamina.task";
+constexpr const char* loss_key = "lamina.loss";
 constexpr const char* model_key = "lamina.model";
 constexpr const char* preprocessing_key = "lamina.preprocessing";
 constexpr const char* classes_key = "lamina.classes";
@@ -33,7 +34,7 @@ ModelFile read_model_file(const std::filesystem::path& path, const Registry& reg
     file.fail(fmt::format("it has format version {}, and this Lamina reads up to version {}; upgrade Lamina",
                           version, format_version));
   }
-  for (const char* key : {model_key, preprocessing_key, classes_key}) parse(key);
+  for (const char* key : {model_key, loss_key, preprocessing_key, classes_key}) parse(key);
 
   Options options(fields);
   Options& model = options.section(model_key);
@@ -41,6 +42,7 @@ ModelFile read_model_file(const std::filesystem::path& path, const Registry& reg
   model.finish();
   return {.description = std::move(description),
           .task = contents.metadata[task_key],
+          .loss = *fields.find(loss_key),
           .preprocessing = *fields.find(preprocessing_key),
           .classes = options.get_or<std::vector<std::string>>(classes_key, {}),
           .tensors = std::move(contents.tensors)};
@@ -50,6 +52,7 @@ void write_model_file(const std::filesystem::path& path, const ModelFile& model)
   write_safetensors(path, model.tensors,
                     {{version_key, std::to_string(format_version)},
                      {task_key, model.task},
+                     {loss_key, yaml_text(model.loss)},
                      {model_key, yaml_text(description_setting(model.description))},
                      {preprocessing_key, yaml_text(model.preprocessing)},
                      {classes_key, yaml_text(Setting::strings(model.classes))}});

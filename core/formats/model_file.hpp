@@ -9,6 +9,7 @@ namespace lamina {
 struct ModelFile {
   ModelDescription description;
   std::string task;
+  Setting loss;           ///< What it was trained with, as `train.loss`. Null for the task's default.
   Setting preprocessing;  ///< A map, or null. Mistakes that `Options` finds in it blame the file.
   std::vector<std::string> classes;
   NamedTensors tensors;

@@ -11,11 +11,6 @@ SampleForm form_of(const Recipe& recipe, const Registry& registry) {
   return sample_form(recipe, registry, batch_shape(recipe.description, 1));
 }
 
-Setting copy_or_null(const Setting* section, std::string_view key) {
-  const Setting* item = section == nullptr ? nullptr : section->find(key);
-  return item == nullptr ? Setting{} : *item;
-}
-
 }  // namespace
 
 Datasets open_datasets(const Recipe& recipe, const Registry& registry) {
@@ -43,10 +38,10 @@ void use_data(Setting& config, const std::filesystem::path& data) {
     throw Error(Fault::data, data.string() + ": neither a folder of IDX files nor a YAML config");
   }
   const Setting other = load_config(data);
-  set_key(config, {"data", "train"}, copy_or_null(other.find("data"), "train"));
-  set_key(config, {"data", "val"}, copy_or_null(other.find("data"), "val"));
+  set_key(config, {"data", "train"}, get_key(other, {"data", "train"}));
+  set_key(config, {"data", "val"}, get_key(other, {"data", "val"}));
   // The seed decides which samples that config holds out.
-  config.set("seed", copy_or_null(&other, "seed"));
+  config.set("seed", get_key(other, {"seed"}));
 }
 
 Evaluation evaluate_model(Runner& runner, const Dataset& dataset,

@@ -26,6 +26,7 @@ struct Progress {
   Index done = 0;  ///< Samples.
   Index total = 0;
   std::optional<double> loss;  ///< The mean so far.
+  std::optional<double> rate;  ///< Samples a second, where other work between them should not count.
 };
 
 struct Evaluation {

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "data/convert.hpp"
+#include "formats/files.hpp"
 #include "formats/npy.hpp"
 
 namespace lamina {
@@ -13,9 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A damaged picture must be reported, not passed over as a stray file.
+/// A picture that is damaged, or in a format that cannot be read, must be reported, not passed over as a
+/// stray file.
 bool is_named_like_image(const fs::path& path) {
-  constexpr std::array<std::string_view, 5> extensions = {".bmp", ".jpeg", ".jpg", ".png", ".webp"};
+  constexpr std::array extensions = {".avif", ".bmp", ".gif", ".heic", ".jpeg", ".jpg",
+                                     ".pgm",  ".png", ".ppm", ".tif",  ".tiff", ".webp"};
   std::string extension = path.extension().string();
   std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
   return std::ranges::find(extensions, extension) != extensions.end();
@@ -27,7 +30,8 @@ std::vector<fs::path> images_below(const fs::path& folder) {
     const fs::path& path = entry->path();
     if (path.filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file() && (is_named_like_image(path) || is_image_file(path))) {
+    } else if (entry->is_regular_file() ? is_named_like_image(path) || is_image_file(path)
+                                        : !entry->exists() && is_named_like_image(path)) {
       images.push_back(path);
     }
   }
@@ -95,7 +99,7 @@ FilePrediction predict_file(Runner& runner, const fs::path& file, Batch batch, I
 }
 
 void write_outputs(const fs::path& folder, std::span<const HostTensor> outputs) {
-  fs::create_directories(folder);
+  make_folder(folder);
   for (std::size_t i = 0; i < outputs.size(); ++i) write_npy(folder / (output_name(i) + ".npy"), outputs[i]);
 }
 

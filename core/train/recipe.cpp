@@ -1,5 +1,9 @@
 #include "train/recipe.hpp"
 
+#include <algorithm>
+
+#include <fmt/core.h>
+
 #include "formats/config_file.hpp"
 #include "formats/model_file.hpp"
 
@@ -11,7 +15,9 @@ Setting stored_config(const std::filesystem::path& file, const Registry& registr
   Setting config = Setting::map();
   config.origin = {.source = file.string()};
   config.set("model", description_setting(model.description)).set("weights", Setting::string(file.string()));
-  config.set("data", model.preprocessing);
+  // What the section lacks, such as data to train on, is the caller's to give.
+  config.set("data", model.preprocessing).origin = config.origin;
+  set_key(config, {"train", "loss"}, model.loss);
 
   const Origin in_file{.source = file.string(), .fault = Fault::data};
   if (!model.task.empty()) config.set("task", Setting::string(model.task)).origin = in_file;
@@ -21,6 +27,15 @@ Setting stored_config(const std::filesystem::path& file, const Registry& registr
     set_key(config, {"data", "classes"}, std::move(classes));
   }
   return config;
+}
+
+/// Read as YAML, these would get a syntax error that says nothing of the cause.
+void refuse_foreign_model(const std::filesystem::path& file) {
+  constexpr std::array extensions = {".cfg", ".chunks", ".h5", ".onnx", ".pt", ".pth", ".weights"};
+  if (std::ranges::count(extensions, file.extension()) == 0) return;
+  throw Error(Fault::data, fmt::format("{}: Lamina cannot open {} files; a model is a YAML config, or a "
+                                       ".safetensors file that `lamina train` wrote",
+                                       file.string(), file.extension().string()));
 }
 
 template <class T>
@@ -66,10 +81,20 @@ bool is_model_file(const std::filesystem::path& file) { return file.extension() 
 
 Setting model_config(const std::filesystem::path& file, const std::vector<std::string>& overrides,
                      const Registry& registry) {
+  refuse_foreign_model(file);
   if (!is_model_file(file)) return load_config(file, overrides);
   Setting config = stored_config(file, registry);
   for (const std::string& assignment : overrides) apply_override(config, assignment);
   return config;
+}
+
+Setting get_key(const Setting& config, const std::vector<std::string>& key) {
+  const Setting* item = &config;
+  for (const std::string& name : key) {
+    item = item->find(name);
+    if (item == nullptr) return {};
+  }
+  return *item;
 }
 
 void set_key(Setting& config, const std::vector<std::string>& key, Setting value) {

@@ -48,9 +48,12 @@ struct Recipe {
 [[nodiscard]] bool is_model_file(const std::filesystem::path& file);
 
 /// The config that a MODEL file stands for, with the overrides applied: a YAML file's own, or for a model
-/// file its task, network, weights, preprocessing and classes.
+/// file its task, loss, network, weights, preprocessing and classes.
 [[nodiscard]] Setting model_config(const std::filesystem::path& file,
                                    const std::vector<std::string>& overrides, const Registry& registry);
+
+/// The value of a key, given by its path, or a null setting.
+[[nodiscard]] Setting get_key(const Setting& config, const std::vector<std::string>& key);
 
 /// Sets a key, given by its path, and makes the sections that lead to it.
 void set_key(Setting& config, const std::vector<std::string>& key, Setting value);

@@ -37,7 +37,7 @@ Index run_number(const std::string& name, const std::string& prefix) {
 
 RunFolder::RunFolder(fs::path path, const Setting& config, const std::vector<Metric>& task_metrics)
     : path_(std::move(path)), validation_columns_(1 + task_metrics.size()) {
-  fs::create_directories(path_);
+  make_folder(path_);
   for (const char* name : {best_name, last_name, config_name}) {
     if (fs::exists(path_ / name)) refuse_taken(path_, name);
   }
@@ -56,7 +56,7 @@ RunFolder::RunFolder(fs::path path, const Setting& config, const std::vector<Met
 fs::path RunFolder::make_numbered(const std::string& name) {
   const fs::path parent = "runs";
   const std::string prefix = name + "-";
-  fs::create_directories(parent);
+  make_folder(parent);
   Index number = 0;
   for (const auto& entry : fs::directory_iterator(parent)) {
     number = std::max(number, run_number(entry.path().filename().string(), prefix));

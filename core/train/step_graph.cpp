@@ -14,7 +14,11 @@ std::vector<Shape> output_shapes(const Network& network) {
 
 Value emit_task_loss(Network& network, const Recipe& recipe) {
   check_task(recipe, output_shapes(network));
-  return recipe.task().emit_loss(network.graph, *recipe.train.loss, network.outputs);
+  try {
+    return recipe.task().emit_loss(network.graph, *recipe.train.loss, network.outputs);
+  } catch (const Error& error) {
+    recipe.fail({"train", "loss"}, error.what());
+  }
 }
 
 Value emit_mean_square(Network& network) {
@@ -27,7 +31,7 @@ Value emit_mean_square(Network& network) {
   return map(network.graph, total / count);
 }
 
-void emit_updates(Network& network, const Value& loss, const Optimizer& optimizer) {
+void emit_updates(Network& network, const Value& loss, const Recipe& recipe) {
   std::vector<std::string> names;
   std::vector<Value> weights;
   for (const Parameter& parameter : network.parameters) {
@@ -35,14 +39,14 @@ void emit_updates(Network& network, const Value& loss, const Optimizer& optimize
     names.push_back(parameter.name);
     weights.push_back(parameter.value);
   }
-  if (weights.empty()) throw Error(Fault::usage, "the model has no parameters to train");
+  if (weights.empty()) recipe.fail({"model", "layers"}, "the model has no parameters to train");
 
   Graph& graph = network.graph;
   const std::vector<Value> slopes = gradients(graph, loss, weights);
   const Value rate = graph.input(learning_rate_name, {});
   for (std::size_t i = 0; i < weights.size(); ++i) {
     graph.layer = names[i];
-    optimizer.emit({graph, names[i], weights[i], slopes[i], rate});
+    recipe.train.optimizer->emit({graph, names[i], weights[i], slopes[i], rate});
   }
 }
 
@@ -65,7 +69,7 @@ Network build_step(const Recipe& recipe, const Registry& registry, const Shape& 
   const Value loss =
       purpose == Purpose::train_unlabelled ? emit_mean_square(network) : emit_task_loss(network, recipe);
   graph.output(loss_name, loss);
-  if (trains) emit_updates(network, loss, *recipe.train.optimizer);
+  if (trains) emit_updates(network, loss, recipe);
   return network;
 }
 

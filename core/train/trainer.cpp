@@ -30,8 +30,17 @@ Length run_length(const TrainSettings& settings, Index samples) {
 void compile_plans(Runner& runner, Purpose purpose, const Dataset& dataset) {
   const Index batch = runner.recipe().train.batch;
   if (dataset.size() >= batch) runner.plan(purpose, Batch::input_shape(dataset.form, batch));
-  if (dataset.size() % batch != 0)
-    runner.plan(purpose, Batch::input_shape(dataset.form, dataset.size() % batch));
+  const Index rest = dataset.size() % batch;
+  if (rest == 0) return;
+  try {
+    runner.plan(purpose, Batch::input_shape(dataset.form, rest));
+  } catch (const Error& error) {
+    if (error.fault() != Fault::usage || dataset.size() < batch) throw;
+    throw Error(
+        Fault::usage,
+        fmt::format("{}\n{} samples in batches of {} leave a last batch of {}; choose another train.batch",
+                    error.what(), dataset.size(), batch, rest));
+  }
 }
 
 class Trainer {
@@ -58,9 +67,7 @@ class Trainer {
 
  private:
   EpochResult run_epoch() {
-    const Stopwatch watch;
     const MeanLoss loss = take_steps();
-    const double seconds = watch.seconds();
 
     const ModelFile model = snapshot();
     const Evaluation validation = evaluate_model(runner_, data_.validation);
@@ -71,11 +78,12 @@ class Trainer {
     return {.epoch = epoch_,
             .epochs = length_.epochs,
             .train_loss = loss.mean(),
-            .images_per_second = static_cast<double>(loss.samples()) / seconds,
+            .images_per_second = rate_,
             .validation = validation};
   }
 
   MeanLoss take_steps() {
+    const Stopwatch watch;
     const TrainSettings& settings = recipe_.train;
     Loader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch_) : data_.train,
                   recipe_.preprocessing, settings.batch);
@@ -88,11 +96,12 @@ class Trainer {
       if (!std::isfinite(loss)) diverged("the loss");
 
       epoch_loss.add(loss, batch.size());
+      rate_ = static_cast<double>(epoch_loss.samples()) / watch.seconds();
       if (settings.log_every && step_ % *settings.log_every == 0) {
         folder_.log({epoch_, step_, learning_rate_, loss});
       }
       if (options_.on_step) {
-        options_.on_step(epoch_, length_.epochs, {samples_, length_.samples, epoch_loss.mean()});
+        options_.on_step(epoch_, length_.epochs, {samples_, length_.samples, epoch_loss.mean(), rate_});
       }
     }
     return epoch_loss;
@@ -101,6 +110,7 @@ class Trainer {
   [[nodiscard]] ModelFile snapshot() const {
     ModelFile model{.description = recipe_.description,
                     .task = recipe_.task_name,
+                    .loss = get_key(recipe_.config, {"train", "loss"}),
                     .preprocessing = recipe_.preprocessing.setting(),
                     .classes = recipe_.classes.empty() ? data_.train.source->class_names() : recipe_.classes,
                     .tensors = runner_.weights()};
@@ -132,6 +142,7 @@ class Trainer {
   Index step_ = 0;   ///< These two count what is done.
   Index samples_ = 0;
   double learning_rate_ = 0;
+  double rate_ = 0;  ///< Samples a second in this epoch.
   std::optional<double> best_merit_;
 };
 

@@ -17,7 +17,7 @@ struct TrainingOptions {
   std::optional<std::filesystem::path> folder;
   std::string name = "run";
 
-  /// The progress is that of the whole run, and its loss that of this epoch.
+  /// The progress is that of the whole run, and its loss and rate those of this epoch.
   std::function<void(Index epoch, Index epochs, const Progress&)> on_step;
   std::function<void(const EpochResult&)> on_epoch;
 };

@@ -68,6 +68,12 @@ BOOST_AUTO_TEST_CASE(training_learns_and_eval_agrees_however_it_finds_the_data) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_model_file_is_scored_with_the_loss_that_it_was_trained_with) {
+  const double loss = number("train net.yaml --out run train.loss=mse train.steps=1", "loss");
+  BOOST_TEST(number("eval run/last.safetensors --batch 16", "loss") == loss);
+  BOOST_TEST(number("eval run/last.safetensors --batch 16 train.loss=cross_entropy", "loss") != loss);
+}
+
 BOOST_AUTO_TEST_CASE(predictions_on_pictures_give_the_validation_loss) {
   const double loss = number("train net.yaml --out run", "loss");
   write_test_pictures();
@@ -167,6 +173,10 @@ BOOST_AUTO_TEST_CASE(a_bare_network_runs_tensors_with_pytorchs_weights) {
   BOOST_TEST(line.at("output_shapes") == Json::parse("[[2, 1, 3, 5]]"));
   for (std::uint8_t& value : x.values<std::uint8_t>()) value *= 2;
   BOOST_TEST((read_npy(path() / "out/output_0.npy") == converted(x, DType::f32)));
+
+  write_npy(path() / "large.npy", HostTensor::zeros({1, 1, 40, 40}));
+  const std::string text = succeed("predict scale.yaml large.npy --weights w.safetensors task=regress");
+  BOOST_TEST(text.find("0 ... (1,600 values") < 100U, text);
 }
 
 BOOST_AUTO_TEST_CASE(training_starts_from_stored_weights) {
@@ -215,6 +225,12 @@ BOOST_AUTO_TEST_CASE(inspect_counts_without_data_or_weights) {
   BOOST_TEST(succeed("inspect net.yaml").find("239 parameters") != std::string::npos);
 }
 
+BOOST_AUTO_TEST_CASE(inspect_says_why_a_backend_declined) {
+  const std::string command = "inspect net.yaml --backend faulty,cpu --plugin '" LAMINA_FAULTY_PLUGIN "'";
+  BOOST_TEST(succeed(command).find("too hard") != std::string::npos);
+  BOOST_TEST(json(command).at("steps").dump().find("too hard") != std::string::npos);
+}
+
 BOOST_AUTO_TEST_CASE(check_counts_cases) {
   const Json result = json("check reference --filter matmul/");
   BOOST_TEST(result.at("passed") > 0);
@@ -244,6 +260,7 @@ BOOST_AUTO_TEST_CASE(messages_go_to_standard_error_unless_quiet) {
 BOOST_AUTO_TEST_CASE(each_commands_help_has_an_example) {
   for (const std::string name : {"train", "eval", "predict", "bench", "inspect", "check", "plugins"}) {
     BOOST_TEST(succeed(name + " --help").find("Example:\n  lamina " + name) != std::string::npos);
+    BOOST_TEST(succeed(name + " -h") == succeed(name + " --help"));
     BOOST_TEST(succeed("--help").find("\n  " + name + " ") != std::string::npos);
   }
 }

@@ -36,7 +36,44 @@ BOOST_AUTO_TEST_CASE(a_wrong_config_gets_file_line_and_cause) {
   expect_failure(lamina("train net.yaml train.optimizer.momentum=0"), 2, {"net.yaml:12:", "nesterov"});
   expect_failure(lamina("train net.yaml 'data.normalize.std=[1, 2]'"), 2, {"data.normalize.std", "2 values"});
   expect_failure(lamina("train net.yaml 'model.outputs=[bn]'"), 2, {"net.yaml:2:", "[batch, classes]"});
+  write("loss.yaml", "include: net.yaml\ntask: regress\ntrain: {loss: cross_entropy}");
+  expect_failure(lamina("bench loss.yaml --train data.classes=null"), 2, {"loss.yaml:3:", "use mse"});
+  write("fixed.yaml", "model:\n  input: [2]\n  layers: [relu]");
+  expect_failure(lamina("bench fixed.yaml --train"), 2, {"fixed.yaml:3:", "no parameters"});
   BOOST_TEST(!exists(path() / "runs"));
+}
+
+BOOST_AUTO_TEST_CASE(a_last_batch_too_small_for_batch_norm_is_explained) {
+  expect_failure(lamina("train net.yaml model.layers.5=batch_norm train.batch=33"), 2,
+                 {"more than one value", "100 samples in batches of 33 leave a last batch of 1"});
+}
+
+BOOST_AUTO_TEST_CASE(another_programs_model_is_not_read_as_yaml) {
+  write("net.onnx", "\x08\x07");
+  expect_failure(lamina("inspect net.onnx"), 3, {"net.onnx: Lamina cannot open .onnx files"});
+}
+
+BOOST_AUTO_TEST_CASE(a_place_that_cannot_be_written_is_named_before_any_training) {
+  expect_failure(lamina("train net.yaml --out net.yaml"), 1, {"cannot make the folder \"net.yaml\""});
+  expect_failure(lamina("train net.yaml --trace absent/t.json"), 1, {"absent/t.json: cannot write it"});
+  BOOST_TEST(!exists(path() / "runs"));
+}
+
+BOOST_AUTO_TEST_CASE(writing_replaces_neither_pipes_nor_links) {
+  BOOST_REQUIRE_EQUAL(shell("mkfifo pipe && touch t.json && ln -s t.json link").status, 0);
+  const std::string bench = "bench bare.yaml --steps 1 --warmup 0 --trace ";
+  expect_failure(lamina(bench + "pipe"), 1, {"pipe: cannot write it"});
+  BOOST_TEST(is_fifo(path() / "pipe"));
+  succeed(bench + "link");
+  BOOST_TEST(read("t.json").find("traceEvents") != std::string::npos);
+}
+
+BOOST_AUTO_TEST_CASE(check_fails_for_a_backend_that_is_wrong_or_declines_everything) {
+  const std::string check = "check faulty --plugin '" LAMINA_FAULTY_PLUGIN "' --filter ";
+  const Outcome wrong = lamina(check + "matmul/ --json");
+  expect_failure(wrong, 5, {"disagrees with the reference"});
+  BOOST_TEST(wrong.out.find("relative error") != std::string::npos, wrong.out);
+  expect_failure(lamina(check + "conv/3x16x7x7"), 4, {"declined every case"});
 }
 
 BOOST_AUTO_TEST_CASE(bad_data_is_named_before_any_training) {
@@ -59,6 +96,7 @@ BOOST_AUTO_TEST_CASE(a_model_needs_files_that_fit_it) {
                  {"tail.bias is missing", "head.bias is not in the model"});
 
   write("alone.safetensors", read("run/last.safetensors"));
+  expect_failure(lamina("train alone.safetensors"), 2, {"alone.safetensors: there is no data"});
   expect_failure(lamina("eval alone.safetensors"), 2, {"--data"});
   expect_failure(lamina("eval alone.safetensors --data run"), 3, {"no IDX files"});
   write_npy(path() / "x.npy", HostTensor::zeros({1, 8, 8}));
@@ -69,8 +107,11 @@ BOOST_AUTO_TEST_CASE(a_bad_picture_is_named_and_the_rest_are_done) {
   succeed("train net.yaml --out run train.steps=1");
   write("photos/a.JPG", "");
   write("photos/b", png_bytes(Image::blank(30, 20, 3)));
+  write("photos/c.gif", "GIF89a");
+  std::filesystem::create_symlink("gone", path() / "photos/d.png");
   const Outcome outcome = lamina("predict run/last.safetensors photos");
-  expect_failure(outcome, 3, {"1 of 2 inputs", "photos/a.JPG: not a JPEG"});
+  expect_failure(outcome, 3,
+                 {"3 of 4 inputs", "photos/a.JPG: not a JPEG", "c.gif: not a JPEG", "d.png: No such file"});
   BOOST_TEST(outcome.out.starts_with("photos/b: "));
 }
 

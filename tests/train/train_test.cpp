@@ -1,12 +1,14 @@
 #include <cmath>
 
 #include "data/convert.hpp"
+#include "data/idx_source.hpp"
 #include "formats/yaml.hpp"
 #include "layers/builtin.hpp"
 #include "runtime/backends.hpp"
 #include "support/support.hpp"
-#include "train/runner.hpp"
+#include "train/data_files.hpp"
 #include "train/sgd.hpp"
+#include "train/trainer.hpp"
 
 namespace lamina::test {
 namespace {
@@ -29,6 +31,7 @@ struct Model {
     Registry all = plugin_registry();
     register_layers(all);
     register_sgd(all);
+    register_idx_source(all);
     return all;
   }
 };
@@ -63,6 +66,20 @@ void expect_close(const std::vector<double>& actual, const std::vector<double>& 
 }
 
 }  // namespace
+
+BOOST_AUTO_TEST_CASE(the_rate_in_progress_reports_is_the_epochs_own) {
+  TempFolder folder;
+  const std::string file = folder.write("zeros", idx_bytes(HostTensor::zeros({10, 1}))).string();
+  Model model(
+      "{task: regress, train: {epochs: 2}, model: {input: [1], layers: [{type: dense, units: 1}]}, "
+      "data: {train: {type: idx, images: '" +
+      file + "', labels: '" + file + "'}}}");
+  double reported = 0;
+  const auto on_step = [&](Index, Index, const Progress& progress) { reported = progress.rate.value_or(0); };
+  const TrainingResult result = train_model(model.runner, {.folder = folder / "run", .on_step = on_step});
+  BOOST_TEST(reported > 0);
+  BOOST_TEST(reported == result.last_epoch.images_per_second);
+}
 
 BOOST_AUTO_TEST_CASE(sgd_follows_pytorchs_rule) {
   expect_close(descend("sgd"), {0.8, 0.64, 0});
