@@ -50,12 +50,11 @@ bool pays_to_repeat(const Node& map, Index readers) {
   return is_cheap(std::get<Map>(map.op).program) && readers * streams < streams + 2 + readers;
 }
 
-template <class T>
-std::optional<Node> part_that_is(const Node& node) {
-  for (Node& part : group_of(node)) {
-    if (part.as<T>() != nullptr) return std::move(part);
-  }
-  return {};
+/// One dy can reach several convolutions, as after a sum of two.
+bool are_gradients_of_one_convolution(const Node& input_grad, const Node& weight_grad) {
+  return input_grad.inputs[0] == weight_grad.inputs[1] &&
+         input_grad.outputs[0].shape == weight_grad.inputs[0].shape &&
+         input_grad.as<ConvInputGrad>()->conv == weight_grad.as<ConvWeightGrad>()->conv;
 }
 
 /// A map can join the node before it only if its other inputs exist by then, so whatever does not
@@ -198,18 +197,16 @@ class Fuser {
 
   /// A convolution's two gradients read the same tensor, so one kernel can share that work.
   void join_gradients(Index at) {
-    const std::optional<Node> input_grad = part_that_is<ConvInputGrad>(node(at));
-    if (!input_grad || node(at).inputs.empty()) return;
+    const Node* input_grad = find_part<ConvInputGrad>(node(at));
+    if (input_grad == nullptr || node(at).inputs.empty()) return;
     // A group's first input is dy, or one that dy is worked out from.
     for (const Index other : Places(readers_[node(at).inputs[0].id])) {
       if (other <= at || !can_move_up(other, {at})) continue;
-      const std::optional<Node> weight_grad = part_that_is<ConvWeightGrad>(node(other));
-      if (!weight_grad || weight_grad->inputs[1] != input_grad->inputs[0] ||
-          weight_grad->as<ConvWeightGrad>()->conv != input_grad->as<ConvInputGrad>()->conv) {
-        continue;
-      }
+      if (find_part<ConvInputGrad>(node(other)) != nullptr) continue;
+      const Node* weight_grad = find_part<ConvWeightGrad>(node(other));
+      if (weight_grad == nullptr || !are_gradients_of_one_convolution(*input_grad, *weight_grad)) continue;
       Group group = group_of(node(at));
-      for (const Node& part : group_of(node(other))) {
+      for (const Node& part : parts_of(node(other))) {
         if (std::ranges::find(group, part) == group.end()) group.push_back(part);
       }
       if (merge(std::move(group), {at, other})) return;

@@ -7,10 +7,6 @@
 namespace lamina {
 namespace {
 
-bool contains(std::span<const Value> values, const Value& value) {
-  return std::ranges::find(values, value) != values.end();
-}
-
 bool is_read_in(const Group& group, const Value& value) {
   return std::ranges::any_of(group, [&](const Node& node) { return contains(node.inputs, value); });
 }
@@ -59,8 +55,8 @@ bool merge_maps(Node& first, const Node& second) {
 }  // namespace
 
 Group group_of(const Node& node) {
-  const auto* fused = node.as<Fused>();
-  return fused != nullptr ? fused->nodes : Group{node};
+  const std::span<const Node> parts = parts_of(node);
+  return {parts.begin(), parts.end()};
 }
 
 Node assemble(Group group, const ValueTest& is_needed) {

@@ -27,7 +27,9 @@ class Placer {
     for (Value& input : step.node.inputs) input = brought_to(step.target, input, node.layer);
     for (const Value& output : node.outputs) homes_[output.id] = step.target;
     if (step.kernel && step.node.inputs != node.inputs) {
+      // Kernels know their operands by id, and some now have another.
       step.kernel = compilation_->offer(step.node, step.target).kernel;
+      if (!step.kernel) refuse(node, {"declined when it was asked again"});
     }
     compilation_->steps.push_back(std::move(step));
   }
@@ -59,9 +61,12 @@ class Placer {
       step.declined = std::move(declined);
       return step;
     }
-    refusals_ +=
-        fmt::format("\n  layer \"{}\", {}: {}", node.layer, op_name(node), fmt::join(declined, "; "));
+    refuse(node, declined);
     return {.node = node};
+  }
+
+  void refuse(const Node& node, const std::vector<std::string>& reasons) {
+    refusals_ += fmt::format("\n  layer \"{}\", {}: {}", node.layer, op_name(node), fmt::join(reasons, "; "));
   }
 
   /// Where a value lies. A source that has no home yet settles where it is first wanted.

@@ -1,7 +1,5 @@
 #include "compile/views.hpp"
 
-#include <algorithm>
-
 namespace lamina {
 
 std::optional<Index> run_offset(const CopyRegion& region, const Value& part, const Value& whole,
@@ -25,8 +23,8 @@ std::optional<Index> run_offset(const CopyRegion& region, const Value& part, con
 bool can_overwrite(const Node& node, const Value& input, const Value& output) {
   const auto* map = node.as<Map>();
   if (map == nullptr) return false;
-  const auto position = std::ranges::find(node.outputs, output) - node.outputs.begin();
-  return map->reducers[position] == Reducer::none && input.shape == output.shape &&
+
+  return map->reducers[position_of(output, node.outputs)] == Reducer::none && input.shape == output.shape &&
          input.dtype == output.dtype && same_order(input.shape, input.layout, output.layout);
 }
 

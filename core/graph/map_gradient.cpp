@@ -18,6 +18,8 @@ std::vector<std::optional<Expr>> operand_gradients(const Instruction& instructio
   if (arity(instruction.opcode) == 0) return {};
   const Expr& a = forward[instruction.operands[0]];
   const Expr& b = forward[instruction.operands[arity(instruction.opcode) > 1 ? 1 : 0]];
+  // The result shows which operand won only against a constant: any other may round differently this time.
+  const Expr& rival = b.term().opcode == Opcode::constant ? y : a;
   switch (instruction.opcode) {
     case Opcode::negate:
       return {-g};
@@ -44,9 +46,9 @@ std::vector<std::optional<Expr>> operand_gradients(const Instruction& instructio
     case Opcode::divide:
       return {g / b, -(g * y / b)};
     case Opcode::min:
-      return {select(y < b, g, 0), select(y < b, 0, g)};
+      return {select(rival < b, g, 0), select(rival < b, 0, g)};
     case Opcode::max:
-      return {select(y > b, g, 0), select(y > b, 0, g)};
+      return {select(rival > b, g, 0), select(rival > b, 0, g)};
     case Opcode::select:
       return {std::nullopt, select(a, g, 0), select(a, 0, g)};
     default:

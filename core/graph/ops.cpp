@@ -10,6 +10,11 @@ bool Map::reduces() const {
 
 bool Fused::operator==(const Fused& other) const { return nodes == other.nodes; }
 
+std::span<const Node> parts_of(const Node& node) {
+  const auto* fused = node.as<Fused>();
+  return fused != nullptr ? std::span(fused->nodes) : std::span(&node, 1);
+}
+
 std::string_view op_name(const Node& node) {
   constexpr std::array names = {"conv",
                                 "conv_input_grad",

@@ -14,6 +14,14 @@ Index block_of(const Shape& shape, Layout layout) {
 
 }  // namespace
 
+std::size_t position_of(const Value& value, std::span<const Value> values) {
+  return std::ranges::find(values, value) - values.begin();
+}
+
+bool contains(std::span<const Value> values, const Value& value) {
+  return position_of(value, values) < values.size();
+}
+
 std::string layout_name(Layout layout) {
   if (layout == Layout::plain()) return "plain";
   if (layout == Layout::channels_last()) return "channels-last";

@@ -114,6 +114,13 @@ void add_common_layers(CaseTable& table) {
   add_conv(table, {1, 17, 5, 4}, 8, padded(square_window(2, 2, 2), {5, 0}, {3, 4}));
   add_conv(table, {2, 16, 50}, 32, square_window(1, 3, 1, 1));
   add_conv(table, {1, 8, 5, 6, 7}, 16, square_window(3, 3, 1, 1));
+  // Rows too long to take whole.
+  add_conv(table, {1, 3, 100'003}, 8, square_window(1, 5, 1, 2));
+  add_conv(table, {2, 8, 3, 1030}, 17, square_window(2, 3, 2, 1));
+  // Windows and strides that dwarf the tensor.
+  add_conv(table, {2, 8, 7, 8}, 8, dilated(square_window(2, 3, 1, 5), {5, 5}));
+  add_conv(table, {1, 3, 4, 5, 6}, 8, dilated(square_window(3, 3, 1, 1'000'000), Shape(3, 1'000'000)));
+  add_conv(table, {2, 8, 8, 9}, 8, square_window(2, 3, 4096, 1));
   // A weight gradient that sums 100,000 products.
   add_conv(table, {25, 4, 64, 64}, 4, square_window(2, 1));
 }

@@ -15,6 +15,7 @@ lamina_add_plugin(cpu
   conv/direct_weight_grad.cpp
   conv/filters.cpp
   conv/problem.cpp
+  conv/stencil.cpp
   conv/tiling.cpp
   conv/winograd.cpp
   conv/winograd_filters.cpp

@@ -52,7 +52,7 @@ class CopyKernel final : public Kernel {
     stored_ =
         target.layout.strided() ? target.size() : storage_bytes(target) * 8 / byte_count(target.dtype, 8);
     needs_fill_ = covered < stored_;
-    source_position_.reserve(node.inputs.empty() ? 0 : node.inputs[0].shape.size());
+    for (const Value& input : node.inputs) source_position_.reserve(input.shape.size());
     target_position_.reserve(target.shape.size());
     return {};
   }

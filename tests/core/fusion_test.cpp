@@ -79,6 +79,40 @@ BOOST_AUTO_TEST_CASE(both_gradients_of_a_convolution_share_a_kernel) {
   BOOST_TEST(groups_of(*run_like_reference(g, engine)).back() == "conv_input_grad conv_weight_grad");
 }
 
+BOOST_AUTO_TEST_CASE(gradients_of_two_convolutions_that_share_dy_stay_apart) {
+  Graph g;
+  const Value a = g.input("a", images);
+  const Value b = g.input("b", {4, 2 * channels, 12, 12});
+  const Value trained = g.state("trained", filters);
+  const Value frozen = g.state("frozen", {channels, 2 * channels, 3, 3});
+  const Value first = conv(g, a, trained, conv3x3);
+  const Value y = map(g, first + conv(g, b, frozen, conv3x3));
+  const std::vector<Value> slopes = gradients(g, sum_all(g, y * y), std::vector{b, trained});
+  g.output("db", slopes[0]);
+  g.output("dw", slopes[1]);
+  Engine engine = engine_on("cpu");
+  run_like_reference(g, engine);
+}
+
+BOOST_AUTO_TEST_CASE(a_maximum_finds_its_winner_however_its_operands_round) {
+  Graph g;
+  const std::vector wanted = {g.input("x", {64, 64}), g.input("t", {64, 64})};
+  const Expr product = wanted[0] * g.input("s", {64, 64});
+  const Value y = map(g, max(product, product + wanted[1]));
+  g.output("y", y);
+  g.output("dt", gradients(g, sum_all(g, y), wanted)[1]);
+  Engine engine = engine_on("cpu");
+  run_like_reference(g, engine);
+}
+
+BOOST_AUTO_TEST_CASE(a_long_weight_gradient_is_summed_in_pieces) {
+  Graph g;
+  const Value x = map(g, abs(g.input("x", {1, 1, 1'000'000})));
+  g.output("dw", conv_weight_grad(g, x, x, {square_window(1, 3, 1, 1)}));
+  Engine engine = engine_on("cpu", 1);
+  run_like_reference(g, engine);
+}
+
 BOOST_AUTO_TEST_CASE(a_narrow_type_still_rounds_between_fused_maps) {
   Graph g;
   const Value rounded = evaluate(g, {{.formula = g.input("x", {64}) * 3, .dtype = DType::i32}})[0];

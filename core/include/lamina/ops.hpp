@@ -194,7 +194,8 @@ struct Node;
 
 /// Nodes that one kernel may run together, in order; they name the outer node's values by id. The
 /// compiler offers convolutions and pools, with at most one map before each activation input and one
-/// after the result. A convolution's two gradients may share a group.
+/// after the result. A convolution's two gradients may share a group: they have the
+/// same dy and `Conv`, and x has the shape of dx.
 struct Fused {
   std::vector<Node> nodes;
 
@@ -219,6 +220,18 @@ struct Node {
 
   bool operator==(const Node&) const = default;
 };
+
+/// The nodes of a fused group, or the node alone.
+[[nodiscard]] std::span<const Node> parts_of(const Node& node);
+
+/// The first part of `node` that is a `T`, or null.
+template <class T>
+[[nodiscard]] const Node* find_part(const Node& node) {
+  for (const Node& part : parts_of(node)) {
+    if (part.as<T>() != nullptr) return &part;
+  }
+  return nullptr;
+}
 
 /// The name that kernels register under: "conv", "conv_input_grad", "map", "reduce", "fused"...
 [[nodiscard]] std::string_view op_name(const Node& node);

@@ -33,6 +33,10 @@ struct Value {
   bool operator==(const Value& other) const { return id == other.id; }
 };
 
+/// Where `value` first is among `values`; their count if it is not there.
+[[nodiscard]] std::size_t position_of(const Value& value, std::span<const Value> values);
+[[nodiscard]] bool contains(std::span<const Value> values, const Value& value);
+
 [[nodiscard]] std::string layout_name(Layout layout);
 /// Whether both layouts put every element of such a tensor in the same place.
 [[nodiscard]] bool same_order(const Shape& shape, Layout first, Layout second);

@@ -1,64 +1,35 @@
 #include "conv/bands.hpp"
 
-#include <limits>
-
 namespace lamina::cpu {
 namespace {
 
 /// Enough cells that large filters are reused well, and few enough that a block stays in the cache.
 constexpr Index cells_in_block = 128;
+constexpr Index most_cells_across = 2 * cells_in_block;
 
 }  // namespace
-
-Bands::Axis::Axis(const Window& window, std::size_t axis, bool backward, Index result_extent)
-    : cell_size(backward ? window.stride[axis] : 1),
-      data_stride(backward ? 1 : window.stride[axis]),
-      first(std::numeric_limits<Index>::max()),
-      kernel(window.kernel[axis]),
-      phases(cell_size) {
-  cells = ceil_div(result_extent, cell_size);
-  for (Index tap = 0; tap < kernel; ++tap) {
-    const Index shift = tap * window.dilation[axis] - window.pad_before[axis];
-    const Index phase = (shift % cell_size + cell_size) % cell_size;
-    phases[phase].push_back({tap, backward ? (phase - shift) / cell_size : shift});
-    first = std::min(first, phases[phase].back().offset);
-  }
-  for (std::vector<StencilTap>& taps : phases) {
-    std::ranges::sort(taps, {}, &StencilTap::offset);
-    for (StencilTap& tap : taps) {
-      tap.offset -= first;
-      reach = std::max(reach, tap.offset + 1);
-    }
-  }
-}
-
-void Bands::Axis::stage_for(Index staged_cells) {
-  needed.resize((staged_cells - 1) * data_stride + reach);
-  for (const std::vector<StencilTap>& taps : phases) {
-    for (const StencilTap& tap : taps) {
-      for (Index cell = 0; cell < staged_cells; ++cell) needed[cell * data_stride + tap.offset] = true;
-    }
-  }
-}
 
 Bands::Bands(const Window& window, bool backward, const Extents& data, const Extents& result, Index pitch,
              Index workers)
     : channels_(data.channels), pitch_(pitch) {
   const std::size_t skipped = axes_.size() - window.kernel.size();
   for (std::size_t axis = skipped; axis < axes_.size(); ++axis) {
-    axes_[axis] = Axis(window, axis - skipped, backward, result.space[axis]);
+    axes_[axis] = StencilAxis(window, axis - skipped, backward, result.space[axis]);
   }
+  bands_in_row_ = ceil_div(axes_[2].cells, most_cells_across);
+  cells_across_ = ceil_div(axes_[2].cells, bands_in_row_);
   const Index planes = result.images * axes_[0].cells;
-  const Index rows =
-      std::min(ceil_div(cells_in_block, cells_across()), ceil_div(planes * axes_[1].cells, workers));
+  const Index wanted_rows = bands_in_row_ > 1 ? 1 : ceil_div(cells_in_block, cells_across_);
+  const Index rows = std::min(wanted_rows, ceil_div(planes * axes_[1].cells, workers));
   rows_in_band_ = ceil_div(axes_[1].cells, ceil_div(axes_[1].cells, rows));
-  bands_in_plane_ = ceil_div(axes_[1].cells, rows_in_band_);
+  bands_in_plane_ = ceil_div(axes_[1].cells, rows_in_band_) * bands_in_row_;
   bands_in_block_ = bands_in_plane_ == 1 ? rows / rows_in_band_ : 1;
   count_ = planes * bands_in_plane_;
   workers_ = std::min(workers, count_);
   axes_[0].stage_for(1);
   axes_[1].stage_for(rows_in_band_);
-  axes_[2].stage_for(cells_across());
+  axes_[2].stage_for(cells_across_);
+  band_floats_ = element_count(Shape{staged(0), staged(1), staged(2), pitch_});
 }
 
 std::vector<Phase> Bands::phases() const {
@@ -90,42 +61,47 @@ Index Bands::adjacent_taps(const Phase& phase) const {
 
 Band Bands::band(Index number) const {
   const Index plane = number / bands_in_plane_;
-  const Index first = number % bands_in_plane_ * rows_in_band_;
-  return {plane / axes_[0].cells,
-          plane % axes_[0].cells,
-          {first, std::min(first + rows_in_band_, axes_[1].cells)}};
+  const Index row = number % bands_in_plane_ / bands_in_row_ * rows_in_band_;
+  const Index column = number % bands_in_row_ * cells_across_;
+  return {.image = plane / axes_[0].cells,
+          .z = plane % axes_[0].cells,
+          .rows = {row, std::min(row + rows_in_band_, axes_[1].cells)},
+          .columns = {column, std::min(column + cells_across_, axes_[2].cells)}};
 }
 
 std::vector<Index> Bands::row_offsets() const {
   std::vector<Index> offsets;
   for (Index number = 0; number < bands_in_block_; ++number) {
     for (Index row = 0; row < rows_in_band_; ++row) {
-      offsets.push_back(number * band_floats() + row * axes_[1].data_stride * staged(2) * pitch_);
+      offsets.push_back(number * band_floats_ + row * axes_[1].data_stride * staged(2) * pitch_);
     }
   }
   return offsets;
 }
 
 void Bands::stage(Reader& data, Index worker, Range block, float* staged_data) const {
-  const auto& [deep, down, across] = axes_;
-  for (Index number = block.begin; number < block.end; ++number, staged_data += band_floats()) {
-    const Band own = band(number);
-    for (Index z = 0; z < staged(0); ++z) {
-      for (Index y = 0; y < (own.rows.size() - 1) * down.data_stride + down.reach; ++y) {
-        if (!deep.needed[z] || !down.needed[y]) continue;
-        float* row = staged_data + (z * staged(1) + y) * staged(2) * pitch_;
-        data.read_padded(worker, own.image, own.z * deep.data_stride + deep.first + z,
-                         own.rows.begin * down.data_stride + down.first + y,
-                         {across.first, across.first + staged(2)}, row);
-        spread_pixels(row, staged(2), channels_, pitch_);
-      }
-    }
+  for (Index number = block.begin; number < block.end; ++number, staged_data += band_floats_) {
+    stage_band(data, worker, band(number), staged_data);
   }
+}
+
+void Bands::stage_band(Reader& data, Index worker, const Band& band, float* staged_data) const {
+  const Index shift = band.columns.begin * axes_[2].data_stride;
+  axes_[0].for_each_needed(band.z, [&](Index plane, Index z) {
+    axes_[1].for_each_needed(band.rows.begin, [&](Index line, Index y) {
+      float* pixels = staged_data + (plane * staged(1) + line) * staged(2) * pitch_;
+      for (const Range& piece : axes_[2].pieces) {
+        data.read_padded(worker, band.image, z, y, {piece.begin + shift, piece.end + shift}, pixels);
+        spread_pixels(pixels, piece.size(), channels_, pitch_);
+        pixels += piece.size() * pitch_;
+      }
+    });
+  });
 }
 
 void Bands::anticipate(const Port& port, Range block, Index rows_per_cell, Prefetch& prefetch) const {
   const Extents& extents = port.extents();
-  if (block.size() == 0 || extents.space[0] > 1) return;
+  if (block.size() == 0 || extents.space[0] > 1 || bands_in_row_ > 1) return;
   const Band first = band(block.begin);
   const Band last = band(block.end - 1);
   const auto pixel = [&](Index image, Index row) {
@@ -135,7 +111,7 @@ void Bands::anticipate(const Port& port, Range block, Index rows_per_cell, Prefe
 }
 
 void Bands::anticipate_data(const Reader& data, Range block, Prefetch& prefetch) const {
-  const bool skips_rows = axes_[1].reach < axes_[1].data_stride;
+  const bool skips_rows = axes_[1].kernel < axes_[1].data_stride;
   if (!skips_rows) anticipate(data, block, axes_[1].data_stride, prefetch);
 }
 

@@ -1,20 +1,16 @@
 #pragma once
 
+#include "conv/stencil.hpp"
 #include "maps/ports.hpp"
 
 // The geometry of direct convolution.
 //
 // The result is a grid of cells. Going forward a cell is one pixel. Going backward it is a stride wide, and
 // each of its pixels, a phase, meets only some of the taps: no product is spent on the zeros between
-// strided samples. A band is some whole rows of cells; its data is copied out once, with its padding.
+// strided samples. A band is some rows of cells, or a part of one long row; its data is copied out once, with
+// its padding.
 
 namespace lamina::cpu {
-
-/// A tap of the filter, and how far from a cell's first data element it reads.
-struct StencilTap {
-  Index tap = 0;
-  Index offset = 0;
-};
 
 /// The pixel at one place in every cell, and the taps that it meets in ascending order of offset.
 struct Phase {
@@ -25,7 +21,8 @@ struct Phase {
 struct Band {
   Index image = 0;
   Index z = 0;
-  Range rows;  ///< Of cells.
+  Range rows;  ///< Of cells, as are the columns.
+  Range columns;
 };
 
 class Bands {
@@ -36,7 +33,7 @@ class Bands {
 
   [[nodiscard]] Index workers() const { return workers_; }
   [[nodiscard]] Index cell_size(std::size_t axis) const { return axes_[axis].cell_size; }
-  [[nodiscard]] Index cells_across() const { return axes_[2].cells; }
+  [[nodiscard]] Index cells_across() const { return cells_across_; }
   [[nodiscard]] Index rows_in_band() const { return rows_in_band_; }
   [[nodiscard]] Index bands_in_block() const { return bands_in_block_; }
   [[nodiscard]] std::vector<Phase> phases() const;
@@ -44,7 +41,8 @@ class Bands {
   [[nodiscard]] Index adjacent_taps(const Phase& phase) const;
 
   [[nodiscard]] Band band(Index number) const;
-  /// Only a band that is alone in its block can have fewer rows than the others.
+  /// Only a band that is alone in its block can be smaller than the others, and only one with a single
+  /// row can be narrower.
   [[nodiscard]] Index rows_in(Range block) const { return band(block.begin).rows.size() * block.size(); }
 
   /// Calls `visit(block, next)` for each of a worker's blocks of bands; `next` is empty after the last.
@@ -59,7 +57,7 @@ class Bands {
   }
 
   /// The room that `stage` needs.
-  [[nodiscard]] Index staged_floats() const { return bands_in_block_ * band_floats(); }
+  [[nodiscard]] Index staged_floats() const { return bands_in_block_ * band_floats_; }
   /// Where the first cell of each row of a block starts in the staged data, and the step to the next cell.
   [[nodiscard]] std::vector<Index> row_offsets() const;
   [[nodiscard]] Index cell_step() const { return axes_[2].data_stride * pitch_; }
@@ -71,27 +69,15 @@ class Bands {
   void anticipate_data(const Reader& data, Range block, Prefetch& prefetch) const;
 
  private:
-  struct Axis {
-    Index cells = 1;
-    Index cell_size = 1;
-    Index data_stride = 1;
-    Index first = 0;  ///< The data position of the first cell's lowest tap.
-    Index reach = 1;  ///< From the lowest tap to the highest.
-    Index kernel = 1;
-    std::vector<std::vector<StencilTap>> phases = {{{}}};
-    std::vector<bool> needed;  ///< For each staged position, whether any tap reads it.
+  [[nodiscard]] Index staged(std::size_t axis) const { return axes_[axis].staged; }
+  void stage_band(Reader& data, Index worker, const Band& band, float* staged) const;
 
-    Axis() = default;
-    Axis(const Window& window, std::size_t axis, bool backward, Index result_extent);
-    void stage_for(Index staged_cells);
-  };
-
-  [[nodiscard]] Index staged(std::size_t axis) const { return std::ssize(axes_[axis].needed); }
-  [[nodiscard]] Index band_floats() const { return staged(0) * staged(1) * staged(2) * pitch_; }
-
-  std::array<Axis, 3> axes_;
+  std::array<StencilAxis, 3> axes_;
   Index channels_;
   Index pitch_;
+  Index band_floats_ = 0;
+  Index cells_across_ = 0;
+  Index bands_in_row_ = 0;
   Index rows_in_band_ = 0;
   Index bands_in_plane_ = 0;
   Index bands_in_block_ = 0;

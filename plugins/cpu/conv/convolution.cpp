@@ -20,8 +20,8 @@ class CostModel {
         data_channels_(problem.data.shape[1]),
         data_vectors_(ceil_div(data_channels_, lanes)),
         result_vectors_(ceil_div(result_.channels, lanes)),
-        slides_(problem.result ? 1 : 0),
-        pairs_(problem.weight_grad ? 1 : 0) {}
+        slides_(problem.gives_result ? 1 : 0),
+        pairs_(problem.gives_weight_grad ? 1 : 0) {}
 
   [[nodiscard]] Index direct() const {
     const Index pixels = result_.images * result_.height() * result_.width();
@@ -76,16 +76,16 @@ bool weights_have_one_reader(const Node& node, const Value& weights) {
 Offer make_convolution(const Node& node, const CpuDevice& device) {
   const ConvProblem problem(node);
   std::vector<Value> inputs = {problem.data};
-  if (problem.x) inputs.push_back(*problem.x);
-  if (!ports_cover(node, inputs, problem.result ? &*problem.result : nullptr) ||
-      (problem.weights && !weights_have_one_reader(node, *problem.weights))) {
+  if (problem.gives_weight_grad) inputs.push_back(problem.x);
+  if (!ports_cover(node, inputs, problem.gives_result ? &problem.result : nullptr) ||
+      (problem.gives_result && !weights_have_one_reader(node, problem.weights))) {
     return decline("a map in the group is neither before an input nor after the result");
   }
   if (const std::optional<Index> tile = winograd_tile(problem, device.simd()))
     return make_winograd(node, device, *tile);
-  if (problem.result && problem.weight_grad)
+  if (problem.gives_result && problem.gives_weight_grad)
     return decline("the direct algorithm runs one gradient at a time");
-  return problem.result ? make_direct(node, device) : make_direct_weight_grad(node, device);
+  return problem.gives_result ? make_direct(node, device) : make_direct_weight_grad(node, device);
 }
 
 }  // namespace lamina::cpu

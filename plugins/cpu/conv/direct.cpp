@@ -24,22 +24,22 @@ class DirectKernel final : public ConvKernel {
 
   Resources prepare(const Node& node) override {
     const ConvProblem problem(node);
-    if (!problem.result || !problem.weights) return {};
+
     data_ = std::make_unique<Reader>(node, problem.data, *device_);
-    writer_ = std::make_unique<Writer>(node, *problem.result, *device_);
+    writer_ = std::make_unique<Writer>(node, problem.result, *device_);
     const Extents& data = data_->extents();
     groups_ = problem.conv.groups;
     bands_ = std::make_unique<Bands>(problem.conv.window, problem.backward, data, writer_->extents(),
                                      data.channels, device_->workers_for(multiply_adds(node) / simd_->lanes));
     locate_cells();
-    plan_products(*problem.weights, problem.backward);
+    plan_products(problem.weights, problem.backward);
 
     WorkspaceLayout layout;
     layout.reserve(bands_->staged_floats());
     result_at_ = layout.reserve(bands_->bands_in_block() * band_floats_);
     worker_floats_ = layout.floats();
     Resources resources{.workspace_bytes = bytes_of(bands_->workers() * worker_floats_)};
-    resources.packings.push_back(pack_weights(node, *problem.weights, groups_ * group_floats_,
+    resources.packings.push_back(pack_weights(node, problem.weights, groups_ * group_floats_,
                                               std::bind_front(&DirectKernel::pack, this)));
     filters_input_ = resources.packings[0].input;
     return resources;
@@ -123,7 +123,7 @@ class DirectKernel final : public ConvKernel {
   }
 
   void multiply(Range block, const float* packed, float* staged, Prefetch& prefetch) const {
-    const Index cells = bands_->rows_in(block) * bands_->cells_across();
+    const Index cells = bands_->rows_in(block) * bands_->band(block.begin).columns.size();
     prefetch.spread_over(cells / simd_->tile_rows * products_[0].filters.panels() * groups_ *
                          std::ssize(products_));
     for (Index group = 0; group < groups_; ++group) {
@@ -154,11 +154,13 @@ class DirectKernel final : public ConvKernel {
       const Index first_z = band.z * bands_->cell_size(0);
       const Range rows{band.rows.begin * bands_->cell_size(1),
                        std::min(band.rows.end * bands_->cell_size(1), extents.height())};
+      const Range columns{band.columns.begin * bands_->cell_size(2),
+                          std::min(band.columns.end * bands_->cell_size(2), extents.width())};
       const Index together = rows_are_contiguous ? rows.size() : 1;
       for (Index z = 0; z < bands_->cell_size(0) && first_z + z < extents.space[0]; ++z) {
         for (Index y = 0; y < rows.size(); y += together) {
-          const Index start = extents.row_start(band.image, first_z + z, rows.begin + y);
-          writer_->write(worker, {start, start + together * extents.width()},
+          const Index start = extents.row_start(band.image, first_z + z, rows.begin + y) + columns.begin;
+          writer_->write(worker, {start, start + together * columns.size()},
                          result + z * plane_floats_ + y * row_floats_);
         }
       }

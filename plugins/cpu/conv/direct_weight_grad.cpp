@@ -21,8 +21,8 @@ class DirectWeightGradKernel final : public ConvKernel {
 
   Resources prepare(const Node& node) override {
     const ConvProblem problem(node);
-    if (!problem.x || !problem.weight_grad) return {};
-    x_ = std::make_unique<Reader>(node, *problem.x, *device_);
+
+    x_ = std::make_unique<Reader>(node, problem.x, *device_);
     dy_ = std::make_unique<Reader>(node, problem.data, *device_);
     groups_ = problem.conv.groups;
     const Index x_pitch = pitch_for(x_->extents().channels);
@@ -31,7 +31,7 @@ class DirectWeightGradKernel final : public ConvKernel {
                                      device_->workers_for(multiply_adds(node) / simd_->lanes));
     cell_rows_ = bands_->row_offsets();
 
-    const FilterStrides stride(*problem.weight_grad);
+    const FilterStrides stride(problem.weight_grad);
     const Index filters = dy_->extents().channels / groups_;
     matrix_ = {.column_stride = stride.output, .columns = filters, .panel = simd_->panel_for(filters)};
     const std::vector<Phase> phases = bands_->phases();
@@ -69,10 +69,10 @@ class DirectWeightGradKernel final : public ConvKernel {
     const Extents& dy = dy_->extents();
     const Band first = bands_->band(block.begin);
     const Index rows = bands_->rows_in(block);
-    const Index start = dy.row_start(first.image, first.z, first.rows.begin);
+    const Index start = dy.row_start(first.image, first.z, first.rows.begin) + first.columns.begin;
     bands_->stage(*x_, worker, block, space);
-    dy_->read(worker, {start, start + rows * dy.width()}, space + dy_at_);
-    spread_pixels(space + dy_at_, rows * dy.width(), dy.channels, dy_pitch_);
+    dy_->read(worker, {start, start + rows * first.columns.size()}, space + dy_at_);
+    spread_pixels(space + dy_at_, rows * first.columns.size(), dy.channels, dy_pitch_);
 
     Prefetch prefetch;
     bands_->anticipate_data(*x_, next, prefetch);
@@ -84,7 +84,7 @@ class DirectWeightGradKernel final : public ConvKernel {
                        .a = space + group * (x_->extents().channels / groups_),
                        .a_rows = x_rows_,
                        .a_runs = std::span(cell_rows_).first(rows),
-                       .depth = dy.width(),
+                       .depth = first.columns.size(),
                        .a_step = bands_->cell_step(),
                        .b = space + dy_at_ + group * matrix_.columns,
                        .b_step = dy_pitch_,

@@ -22,19 +22,19 @@ class Packer final : public Kernel {
 ConvProblem::ConvProblem(const Node& node) : backward(find_part<Conv>(node) == nullptr) {
   if (const Node* part = find_part<ConvWeightGrad>(node)) {
     conv = part->as<ConvWeightGrad>()->conv;
+    gives_weight_grad = true;
     x = part->inputs[0];
     data = part->inputs[1];
     weight_grad = part->outputs[0];
     result_shape = part->inputs[0].shape;
-    weight_shape = part->outputs[0].shape;
   }
   if (const Node* part = backward ? find_part<ConvInputGrad>(node) : find_part<Conv>(node)) {
     conv = backward ? part->as<ConvInputGrad>()->conv : *part->as<Conv>();
     data = part->inputs[0];
+    gives_result = true;
     weights = part->inputs[1];
     result = part->outputs[0];
     result_shape = part->outputs[0].shape;
-    weight_shape = part->inputs[1].shape;
   }
 }
 

@@ -13,11 +13,14 @@ struct ConvProblem {
   bool backward = false;
   Value data;          ///< x going forward, dy going backward.
   Shape result_shape;  ///< That of y, or of x.
-  Shape weight_shape;
-  std::optional<Value> weights;  ///< Present with `result`.
-  std::optional<Value> result;
-  std::optional<Value> x;  ///< Present with `weight_grad`.
-  std::optional<Value> weight_grad;
+
+  bool gives_result = false;  ///< Without it, the next two mean nothing.
+  Value weights;
+  Value result;
+
+  bool gives_weight_grad = false;  ///< Likewise.
+  Value x;
+  Value weight_grad;
 
   explicit ConvProblem(const Node& node);
 };

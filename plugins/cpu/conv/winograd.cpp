@@ -65,20 +65,20 @@ class WinogradKernel final : public ConvKernel {
     data_ = std::make_unique<Reader>(node, problem.data, *device_);
 
     Resources resources;
-    if (problem.result && problem.weights) {
-      writer_ = std::make_unique<Writer>(node, *problem.result, *device_);
+    if (problem.gives_result) {
+      writer_ = std::make_unique<Writer>(node, problem.result, *device_);
       filters_ = std::make_unique<WinogradFilters>(
-          *problem.weights, problem.backward ? Use::input_grad : Use::forward, *device_, transforms_, tile_);
+          problem.weights, problem.backward ? Use::input_grad : Use::forward, *device_, transforms_, tile_);
       resources.packings.push_back(
-          pack_weights(node, *problem.weights, filters_->floats(),
+          pack_weights(node, problem.weights, filters_->floats(),
                        std::bind_front(&WinogradFilters::transform, filters_.get())));
       filters_input_ = resources.packings[0].input;
     }
-    if (problem.x && problem.weight_grad) {
-      x_ = std::make_unique<Reader>(node, *problem.x, *device_);
-      sums_ = std::make_unique<WinogradFilters>(*problem.weight_grad, Use::weight_grad, *device_, transforms_,
+    if (problem.gives_weight_grad) {
+      x_ = std::make_unique<Reader>(node, problem.x, *device_);
+      sums_ = std::make_unique<WinogradFilters>(problem.weight_grad, Use::weight_grad, *device_, transforms_,
                                                 tile_);
-      weight_grad_output_ = position_of(*problem.weight_grad, node.outputs);
+      weight_grad_output_ = position_of(problem.weight_grad, node.outputs);
       channel_rows_ = spaced(result_.channels, 1);
       sum_rows_ = spaced(result_.channels, sums_->panel());
     }
@@ -119,7 +119,7 @@ class WinogradKernel final : public ConvKernel {
   /// and split the positions, so that the filters and their gradient pass through memory only once a block.
   /// They also share where there are too few tiles to go round.
   [[nodiscard]] bool should_share(const ConvProblem& problem) const {
-    const Index passes = problem.result && problem.weight_grad ? 2 : 1;
+    const Index passes = problem.gives_result && problem.gives_weight_grad ? 2 : 1;
     const Index filter_floats = passes * positions() * data_channels_ * result_.channels;
     const Index tiles = result_.images * ceil_div(result_.height(), tile_) * ceil_div(result_.width(), tile_);
     return filter_floats > most_private_filter_floats || (tiles < tiles_in_block / 2 * device_->threads() &&

@@ -5,9 +5,8 @@ namespace {
 
 constexpr Index taps = 9;
 constexpr Index piece_rows = 16;
-constexpr Index widest_panel = 64;
 
-using Piece = std::array<float, piece_rows * taps * widest_panel>;
+using Piece = std::array<float, piece_rows * taps * widest_panel_of_all>;
 
 }  // namespace
 

@@ -3,10 +3,6 @@
 namespace lamina::cpu {
 namespace {
 
-bool contains(const std::vector<Value>& values, const Value& value) {
-  return position_of(value, values) < values.size();
-}
-
 /// The map of `outer` that has `value` among its inputs, or among its outputs.
 const Node* map_with(const Node& outer, std::vector<Value> Node::* side, const Value& value) {
   for (const Node& part : parts_of(outer)) {
@@ -43,15 +39,6 @@ Sweep by_pixels(Sweep sweep, Index channels) {
 }
 
 }  // namespace
-
-std::span<const Node> parts_of(const Node& node) {
-  const auto* fused = node.as<Fused>();
-  return fused != nullptr ? std::span(fused->nodes) : std::span(&node, 1);
-}
-
-std::size_t position_of(const Value& value, const std::vector<Value>& values) {
-  return std::ranges::find(values, value) - values.begin();
-}
 
 bool ports_cover(const Node& node, const std::vector<Value>& inputs, const Value* result) {
   const auto is_argument = [&](const Value& value) { return contains(node.inputs, value); };

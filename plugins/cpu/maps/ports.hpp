@@ -7,20 +7,6 @@
 
 namespace lamina::cpu {
 
-/// The nodes of a fused group, or the node alone.
-[[nodiscard]] std::span<const Node> parts_of(const Node& node);
-
-/// The one part of `node` that is a `T`, or null.
-template <class T>
-[[nodiscard]] const Node* find_part(const Node& node) {
-  for (const Node& part : parts_of(node)) {
-    if (part.as<T>() != nullptr) return &part;
-  }
-  return nullptr;
-}
-
-[[nodiscard]] std::size_t position_of(const Value& value, const std::vector<Value>& values);
-
 /// Whether every map of `node` can run in a port, on one of `inputs` or on `result`.
 [[nodiscard]] bool ports_cover(const Node& node, const std::vector<Value>& inputs, const Value* result);
 

@@ -27,11 +27,11 @@ class StripMap {
 
  private:
   struct alignas(line_bytes) Worker {
-    hwy::AlignedFreeUniquePtr<float[]> memory;  // NOLINT(modernize-avoid-c-arrays): Highway's type
-    std::vector<float*> buffers;                ///< By slot, temporaries included.
-    std::vector<float*> addresses;              ///< What the loops are given, by slot.
-    std::vector<Totals> totals;                 ///< By slot.
-    Index unsaved_rows = 0;                     ///< Rows summed in single precision so far.
+    hwy::AlignedFreeUniquePtr<float[]> memory;
+    std::vector<float*> buffers;    ///< By slot, temporaries included.
+    std::vector<float*> addresses;  ///< What the loops are given, by slot.
+    std::vector<Totals> totals;     ///< By slot.
+    Index unsaved_rows = 0;         ///< Rows summed in single precision so far.
   };
 
   void gather(std::size_t slot, Range elements, float* buffer) const;

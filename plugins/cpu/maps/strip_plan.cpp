@@ -10,8 +10,8 @@ namespace {
 using Content = Slot::Content;
 using Access = Slot::Access;
 
-/// A longer pattern would crowd the strips out of the first-level cache.
-constexpr Index longest_period = 4096;
+/// An operand that needs wider rows than this to repeat in is staged, which keeps strips in the cache.
+constexpr Index widest_strip = 4096;
 
 /// Describes the operands of one map as slots.
 class SlotMaker {
@@ -66,7 +66,7 @@ class SlotMaker {
 
   [[nodiscard]] Slot tensor(Content content, const Value& value, const std::vector<Value>& arguments) const {
     Slot slot{.content = content,
-              .argument = static_cast<std::size_t>(std::ranges::find(arguments, value) - arguments.begin()),
+              .argument = position_of(value, arguments),
               .dtype = value.dtype,
               .walk = walk(broadcast_strides(value))};
     const bool in_order = slot.walk.loops().size() == 1 && value.size() == element_count(map_->domain);
@@ -125,12 +125,13 @@ StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, con
 
   for (Slot& slot : slots) {
     const std::optional<Index> period = period_of(slot);
-    if (!period || *period > longest_period || sweep.granule % *period != 0) continue;
+    if (!period || std::lcm(width, *period) > widest_strip || sweep.granule % *period != 0) continue;
     slot.access = Access::periodic;
     width = std::lcm(width, *period);
   }
 
-  if (sweep.granule == 0) width = std::lcm(width, wide_strip_vectors * simd.lanes);
+  const Index wide = std::lcm(width, wide_strip_vectors * simd.lanes);
+  if (sweep.granule == 0 && wide <= widest_strip) width = wide;
 
   StripOperands operands{.first_temporary = static_cast<int>(slots.size()), .in_place = &map == &outer};
   int slot = 0;

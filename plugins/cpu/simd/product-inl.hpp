@@ -3,6 +3,7 @@
 namespace lamina::cpu::HWY_NAMESPACE {
 
 inline constexpr int most_vectors = vector_registers / 8;
+static_assert(most_vectors * lanes <= widest_panel_of_all);
 
 /// Each row needs a general register for its address, so narrow tiles stop at eight.
 constexpr int most_rows(int vectors) { return vectors == most_vectors ? 6 : 8; }

@@ -14,6 +14,9 @@ namespace lamina::cpu {
 inline constexpr Index line_bytes = 64;
 inline constexpr Index line_floats = line_bytes / Index{sizeof(float)};
 
+/// No instruction set has a panel of more columns.
+inline constexpr Index widest_panel_of_all = 64;
+
 /// Memory that will soon be needed. A product fetches it a few lines at a time, so that waiting for
 /// memory overlaps with arithmetic.
 struct Prefetch {
