@@ -179,6 +179,18 @@ BOOST_AUTO_TEST_CASE(a_bare_network_runs_tensors_with_pytorchs_weights) {
   BOOST_TEST(text.find("0 ... (1,600 values") < 100U, text);
 }
 
+// The file is never written again: every later version must open it. The logits are PyTorch's.
+BOOST_AUTO_TEST_CASE(a_model_file_of_format_1_opens) {
+  const std::string model = "'" LAMINA_SOURCE_DIR "/tests/cli/fixtures/format-1.safetensors'";
+  HostTensor x = HostTensor::zeros({1, 1, 8, 8});
+  for (int i = 0; i < 64; ++i) x.set(i, (i % 5) / 4.0);
+  write_npy(path() / "x.npy", x);
+  const Json line = json("predict " + model + " x.npy --out out");
+  const HostTensor logits = HostTensor::from({1, 3}, std::array{0.90655768F, 1.91931760F, 3.46018171F});
+  BOOST_TEST(relative_error(read_npy(path() / "out/output_0.npy"), logits) < 1e-5);
+  BOOST_TEST(line.at("classes").at(0).at("name") == "bottom");
+}
+
 BOOST_AUTO_TEST_CASE(training_starts_from_stored_weights) {
   succeed("train net.yaml --out first");
   succeed(
