@@ -64,7 +64,11 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
   }
   const DeviceOptions defaults{.threads = flags_.get_or("threads", 0, {.low = 1, .high = 4096}),
                                .precision = parse_precision(precision)};
-  std::vector<Target> targets = open_backends(registry_, backends, defaults, plugins_.where_looked());
+  const auto warn = [](std::string_view reason) {
+    fmt::print(stderr, "skipped a backend: {}\n",
+               printable(std::string(reason.substr(0, reason.find('\n')))));
+  };
+  std::vector<Target> targets = open_backends(registry_, backends, defaults, plugins_.where_looked(), warn);
   for (const Target& target : targets)
     note(fmt::format("backend {}: {}", target.name, target.device->description()));
   return targets;

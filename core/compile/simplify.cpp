@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "compile/groups.hpp"
 #include "compile/passes.hpp"
@@ -45,13 +46,13 @@ void remove_dead(Graph& graph) {
   for (const Assignment& assignment : graph.assignments) live[assignment.state.id] = true;
 
   std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (Node& node : std::views::reverse(graph.nodes)) {
     // Other ranks may need a collective whose result this one has no use for.
-    if (std::ranges::none_of(node->outputs, is_live) && !is_collective(*node)) continue;
-    if (node->as<Map>() != nullptr) prune_outputs(*node, is_live);
-    if (node->as<Pool>() != nullptr && !is_live(node->outputs.back())) node->outputs.pop_back();
-    for (const Value& input : node->inputs) live[input.id] = true;
-    kept.push_back(std::move(*node));
+    if (std::ranges::none_of(node.outputs, is_live) && !is_collective(node)) continue;
+    if (node.as<Map>() != nullptr) prune_outputs(node, is_live);
+    if (node.as<Pool>() != nullptr && !is_live(node.outputs.back())) node.outputs.pop_back();
+    for (const Value& input : node.inputs) live[input.id] = true;
+    kept.push_back(std::move(node));
   }
   std::ranges::reverse(kept);
   graph.nodes = std::move(kept);

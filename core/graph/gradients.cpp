@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include <lamina/builder.hpp>
 
@@ -28,9 +29,9 @@ class Backward {
 
   void run_from(const Value& loss) {
     accumulate(loss, map(*graph_, 1, loss.shape));
-    for (auto node = forward_.rbegin(); node != forward_.rend(); ++node) {
-      graph_->layer = node->layer;
-      pass_through(*node);
+    for (const Node& node : std::views::reverse(forward_)) {
+      graph_->layer = node.layer;
+      pass_through(node);
     }
   }
 

@@ -73,6 +73,14 @@ Target open_best(const Registry& registry, const DeviceOptions& options, const s
   throw Error(Fault::backend, "no backend is available:" + reasons);
 }
 
+Target open_choice(const Registry& registry, const Choice& choice, const std::string& where_looked) {
+  if (choice.backend == "auto") return open_best(registry, choice.options, where_looked);
+  const Backend* backend = registry.backends.find(choice.backend);
+  if (backend == nullptr)
+    throw missing(fmt::format("the backend \"{}\"", choice.backend), registry, where_looked);
+  return open_target(registry, *backend, choice);
+}
+
 }  // namespace
 
 Precision parse_precision(std::string_view name) {
@@ -86,19 +94,21 @@ Precision parse_precision(std::string_view name) {
 }
 
 std::vector<Target> open_backends(const Registry& registry, const std::vector<std::string>& names,
-                                  const DeviceOptions& defaults, const std::string& where_looked) {
+                                  const DeviceOptions& defaults, const std::string& where_looked,
+                                  const std::function<void(const std::string&)>& on_skip) {
   if (names.empty()) throw Error(Fault::usage, "the list of backends is empty");
   std::vector<Target> targets;
+  std::vector<std::string> reasons;
   for (const std::string& name : names) {
-    const Choice choice = parse_choice(name, defaults);
-    if (choice.backend == "auto") {
-      targets.push_back(open_best(registry, choice.options, where_looked));
-    } else if (const Backend* backend = registry.backends.find(choice.backend)) {
-      targets.push_back(open_target(registry, *backend, choice));
-    } else {
-      throw missing(fmt::format("the backend \"{}\"", choice.backend), registry, where_looked);
+    try {
+      targets.push_back(open_choice(registry, parse_choice(name, defaults), where_looked));
+    } catch (const Error& error) {
+      if (error.fault() != Fault::backend) throw;
+      reasons.emplace_back(error.what());
     }
   }
+  if (targets.empty()) throw Error(Fault::backend, fmt::format("{}", fmt::join(reasons, "\n")));
+  if (on_skip) std::ranges::for_each(reasons, on_skip);
   return targets;
 }
 

@@ -8,11 +8,12 @@ namespace lamina {
 [[nodiscard]] Precision parse_precision(std::string_view name);
 
 /// Opens backends in order of preference. Each is `auto` or NAME[:INDEX][@PRECISION]; `defaults` gives
-/// what it leaves out. One that is missing or cannot open is a backend error, to which `where_looked`
-/// is added if no plugin registered it.
+/// what it leaves out. One that is missing or cannot open is left out, and `on_skip` is told why. If none
+/// opens, that is a backend error, to which `where_looked` is added for one that no plugin registered.
 [[nodiscard]] std::vector<Target> open_backends(const Registry& registry,
                                                 const std::vector<std::string>& names,
                                                 const DeviceOptions& defaults = {},
-                                                const std::string& where_looked = {});
+                                                const std::string& where_looked = {},
+                                                const std::function<void(const std::string&)>& on_skip = {});
 
 }  // namespace lamina

@@ -26,8 +26,8 @@ Walk<2> walk_of(const CopyRegion& region, const Value& source, const Value& targ
   std::ranges::stable_sort(loops, std::greater{}, [](const auto& loop) { return std::abs(loop.strides[1]); });
   const Walk<2> merged(loops);
   loops.assign(merged.loops().begin(), merged.loops().end());
-  const auto long_enough = std::find_if(loops.rbegin(), loops.rend(),
-                                        [](const auto& loop) { return loop.extent >= shortest_run; });
+  const auto long_enough = std::ranges::find_if(loops.rbegin(), loops.rend(),
+                                                [](const auto& loop) { return loop.extent >= shortest_run; });
   if (long_enough != loops.rend()) std::rotate(loops.rbegin(), long_enough, long_enough + 1);
   return Walk<2>(loops);
 }

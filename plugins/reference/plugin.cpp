@@ -33,11 +33,16 @@ class ReferenceKernel final : public Kernel {
   Node node_;
 };
 
+std::unique_ptr<Device> open(const DeviceOptions& options) {
+  if (options.precision != Precision::fp32)
+    throw Error(Fault::backend, "the reference backend stores fp32 only");
+  return std::make_unique<ReferenceDevice>();
+}
+
 void register_with(Registry& registry) {
-  registry.backends.add(backend_name,
-                        {.priority = -1,
-                         .list = [] { return std::vector<std::string>{device_description}; },
-                         .open = [](const DeviceOptions&) { return std::make_unique<ReferenceDevice>(); }});
+  registry.backends.add(
+      backend_name,
+      {.priority = -1, .list = [] { return std::vector<std::string>{device_description}; }, .open = open});
 
   const auto add = [&](const char* op, Loops loops) {
     registry.kernels.push_back(

@@ -96,6 +96,15 @@ BOOST_AUTO_TEST_CASE(a_kernel_gets_the_blocked_layout_that_it_asks_for) {
   BOOST_TEST(working_steps(*plan, "copy").size() == 2U, "the tensor between the two kernels stays blocked");
 }
 
+BOOST_AUTO_TEST_CASE(a_preferred_backend_that_is_unavailable_is_skipped_aloud) {
+  std::vector<std::string> reasons;
+  const auto targets = open_backends(plugin_registry(), {"gpu", "reference@bf16", "cpu"}, {}, {},
+                                     [&](const std::string& reason) { reasons.push_back(reason); });
+  BOOST_TEST_REQUIRE(targets.size() == 1U);
+  BOOST_TEST(targets[0].name == "cpu");
+  BOOST_TEST(reasons.size() == 2U);
+}
+
 BOOST_AUTO_TEST_CASE(backend_names_are_checked) {
   const auto opening = [](const char* name) {
     return [name] { return open_backends(plugin_registry(), {name}, {}, "here"); };

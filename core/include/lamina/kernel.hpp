@@ -52,7 +52,7 @@ class Kernel {
   /// one that was converted has another id.
   virtual Resources prepare(const Node& /*node*/) { return {}; }
 
-  /// Must write every element of every output, and allocate nothing.
+  /// Must write every element of every output. A kernel that is meant to be fast allocates nothing here.
   virtual void run(const Arguments& arguments) = 0;
 };
 

@@ -29,6 +29,7 @@ StripMap::StripMap(StripPlan plan, int workers)
       workers_(workers) {
   WorkspaceLayout layout;
   std::vector<Index> offsets;
+  offsets.reserve(plan_.slots.size() + plan_.loops.temporaries);
   for (const Slot& slot : plan_.slots) {
     offsets.push_back(layout.reserve(slot.access == Access::staged ? rows_at_once_ * width() : width()));
   }

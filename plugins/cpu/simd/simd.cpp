@@ -26,7 +26,7 @@ HWY_BEFORE_NAMESPACE();
 
 namespace lamina::cpu::HWY_NAMESPACE {
 
-inline Simd routines() {
+static Simd routines() {
   return {.name = HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
           .lanes = lanes,
           .widest_panel = most_vectors * lanes,
