@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 target_link_libraries(lamina PRIVATE Boost::headers)
 
 target_sources(lamina PRIVATE

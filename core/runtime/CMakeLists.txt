@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED COMPONENTS filesystem)
+find_package(Boost CONFIG REQUIRED COMPONENTS filesystem)
 
 target_sources(lamina PRIVATE
   backends.cpp

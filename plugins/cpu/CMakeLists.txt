@@ -1,6 +1,8 @@
 find_package(hwy QUIET)
 find_package(OpenMP QUIET COMPONENTS CXX)
-find_package(OpenBLAS QUIET CONFIG)
+# OpenBLAS's own CMake package names a library that does not exist on Debian 13.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(OpenBLAS QUIET IMPORTED_TARGET openblas)
 foreach(dependency hwy OpenMP OpenBLAS)
   if(NOT ${dependency}_FOUND)
     message(STATUS "Leaving out the cpu plugin: ${dependency} was not found")
@@ -36,5 +38,4 @@ lamina_add_plugin(cpu
   walk.cpp
   window.cpp)
 target_include_directories(lamina_cpu PRIVATE .)
-target_include_directories(lamina_cpu SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
-target_link_libraries(lamina_cpu PRIVATE hwy::hwy OpenMP::OpenMP_CXX ${OpenBLAS_LIBRARIES})
+target_link_libraries(lamina_cpu PRIVATE hwy::hwy OpenMP::OpenMP_CXX PkgConfig::OpenBLAS)
