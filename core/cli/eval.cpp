@@ -4,28 +4,31 @@
 #include "cli/json.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/text.hpp"
+#include "config/keys.hpp"
 #include "train/fitting.hpp"
 #include "train/run_folder.hpp"
 
 namespace lamina::cli {
 namespace {
 
-bool has_data(const Recipe& recipe) { return recipe.train_data || recipe.val_data; }
+bool has_data(const Recipe& recipe) { return recipe.data.train || recipe.data.val; }
 
 /// The data comes from `--data`, or from the config, or from the run that left the model file.
 Recipe recipe_with_data(Invocation& call) {
-  Setting config = call.config();
+  ModelSource source = call.source();
+  Setting& config = source.config;
   if (const Setting* batch = call.flags().raw("batch")) set_key(config, {"train", "batch"}, *batch);
 
   const std::filesystem::path model = call.operands()[0];
   const std::filesystem::path run_config = model.parent_path() / RunFolder::config_name;
   if (const auto data = call.flags().find<std::string>("data")) {
     use_data(config, *data);
-  } else if (is_model_file(model) && !has_data(call.recipe(config)) && std::filesystem::exists(run_config)) {
+  } else if (is_model_file(model) && !has_data(read_recipe(source, call.registry())) &&
+             std::filesystem::exists(run_config)) {
     call.note("using the data of " + run_config.string());
     use_data(config, run_config);
   }
-  Recipe recipe = call.recipe(config);
+  Recipe recipe = read_recipe(source, call.registry());
   if (!has_data(recipe)) {
     throw Error(Fault::usage, model.string() +
                                   ": there is no labelled data to score it on; give --data a folder of IDX "

@@ -15,7 +15,8 @@ void print_layers(const Inspection& inspection) {
                {"output"},
                {"parameters", Table::Align::right},
                {"multiply-adds", Table::Align::right}});
-  table.add({input_name, "", shape_text(inspection.batch)});
+  for (std::size_t i = 0; i < inspection.inputs.size(); ++i)
+    table.add({inspection.inputs[i].name, "", shape_text(inspection.batch[i])});
   for (const LayerSummary& layer : inspection.layers) {
     table.add({layer.name, layer.type, shape_text(layer.output.shape), count_or_blank(layer.parameters),
                count_or_blank(layer.multiply_adds)});

@@ -41,15 +41,13 @@ void Invocation::note(const std::string& message) {
   if (!quiet()) fmt::print(stderr, "{}\n", printable(message));
 }
 
-Setting Invocation::config() const { return model_config(line_.operands.at(0), line_.overrides, registry_); }
-
-Recipe Invocation::recipe(Setting config) {
-  if (const Setting* seed = flags_.raw("seed")) config.set("seed", *seed);
-  if (const Setting* weights = flags_.raw("weights")) set_key(config, {"model", "weights"}, *weights);
+ModelSource Invocation::source() {
+  ModelSource source = open_model(line_.operands.at(0), line_.overrides, registry_, flags_.raw("weights"));
+  if (const Setting* seed = flags_.raw("seed")) source.config.set("seed", *seed);
   if (const auto list = flags_.find<std::string>("backend")) {
-    config.set("backends", Setting::strings(split_backends(*list)));
+    source.config.set("backends", Setting::strings(split_backends(*list)));
   }
-  return read_recipe(config, registry_);
+  return source;
 }
 
 std::vector<Target> Invocation::open(const std::vector<std::string>& backends, Mode mode) {
@@ -90,7 +88,7 @@ void Invocation::write_trace(const Runner& runner) {
 }
 
 void require_weights(const Recipe& recipe) {
-  if (recipe.weights) return;
+  if (recipe.has_weights()) return;
   recipe.fail(
       {"model"},
       "the model has no weights; give --weights FILE, or a .safetensors file that `lamina train` wrote");

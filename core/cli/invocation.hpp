@@ -24,11 +24,9 @@ class Invocation {
   /// A line on standard error, unless `--quiet`.
   void note(const std::string& message);
 
-  /// The config of the first operand, with the overrides.
-  [[nodiscard]] Setting config() const;
-  /// Applies `--seed`, `--backend` and `--weights`, and reads the config.
-  [[nodiscard]] Recipe recipe(Setting config);
-  [[nodiscard]] Recipe recipe() { return recipe(config()); }
+  /// The config of the first operand, with the overrides and the options that stand for its keys.
+  [[nodiscard]] ModelSource source();
+  [[nodiscard]] Recipe recipe() { return read_recipe(source(), registry_); }
 
   /// Opens backends with `--threads` and `--precision`, and says what it got.
   [[nodiscard]] std::vector<Target> open(const std::vector<std::string>& backends, Mode mode);

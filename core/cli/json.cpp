@@ -26,11 +26,23 @@ Json evaluation_fields(const Evaluation& evaluation) {
   return json;
 }
 
+Json class_fields(const RankedClass& ranked) {
+  return {{"class_id", ranked.id}, {"name", ranked.name}, {"score", ranked.score}};
+}
+
+Json detection_fields(const Detection& detection) {
+  Json json = class_fields(detection.what);
+  json["box"] = {detection.box.left, detection.box.top, detection.box.right, detection.box.bottom};
+  return json;
+}
+
 Json prediction_fields(const Prediction& prediction) {
   if (const auto* values = std::get_if<RegressedValues>(&prediction)) return {{"values", *values}};
-  return {{"classes", array_of(std::get<RankedClasses>(prediction), [](const RankedClass& ranked) -> Json {
-             return {{"class_id", ranked.id}, {"name", ranked.name}, {"score", ranked.score}};
-           })}};
+  if (const auto* found = std::get_if<Detections>(&prediction))
+    return {{"detections", array_of(*found, detection_fields)}};
+  if (const auto* picture = std::get_if<Image>(&prediction))
+    return {{"width", picture->width}, {"height", picture->height}};
+  return {{"classes", array_of(std::get<RankedClasses>(prediction), class_fields)}};
 }
 
 Json step_fields(const StepSummary& step) {
@@ -93,7 +105,7 @@ void print_json(const Inspection& inspection) {
   print({{"parameters", inspection.parameters},
          {"multiply_adds", inspection.multiply_adds},
          {"memory_bytes", inspection.memory_bytes},
-         {"input_shape", inspection.batch},
+         {"input_shape", inspection.batch[0]},
          {"layers", array_of(inspection.layers, layer_fields)},
          {"steps", array_of(inspection.steps, step_fields)}});
 }

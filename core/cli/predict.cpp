@@ -41,7 +41,7 @@ void run(Invocation& call) {
   const Recipe recipe = call.recipe();
   require_weights(recipe);
   const std::vector<std::filesystem::path> files = list_inputs(std::span(call.operands()).subspan(1));
-  const Index top = call.count("top").value_or(PredictionOptions().top);
+  const Index top = call.count("top").value_or(Reading().top);
   const auto out = call.flags().find<std::string>("out");
   const auto tensors = std::ranges::count_if(files, is_tensor_file);
   if (out && tensors > 1)

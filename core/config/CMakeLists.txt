@@ -1,1 +1,1 @@
-target_sources(lamina PRIVATE budget.cpp options.cpp setting.cpp spelling.cpp)
+target_sources(lamina PRIVATE budget.cpp keys.cpp options.cpp setting.cpp spelling.cpp)

@@ -15,5 +15,6 @@ target_sources(lamina PRIVATE
   loader.cpp
   png.cpp
   preprocessing.cpp
+  settings.cpp
   shuffle.cpp)
 target_link_libraries(lamina PRIVATE JPEG::JPEG PNG::PNG PkgConfig::LAMINA_IMAGES Threads::Threads ZLIB::ZLIB)

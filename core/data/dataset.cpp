@@ -24,7 +24,8 @@ Dataset hold_out_tenth(Dataset& dataset, std::uint64_t seed) {
   std::vector<Index>& kept = dataset.indices;
   shuffle(kept, random_key(seed, Stream::held_out));
   const auto first_held = kept.end() - std::max<Index>(1, dataset.size() / 10);
-  Dataset held{dataset.source, dataset.form, {first_held, kept.end()}};
+  Dataset held = dataset;
+  held.indices.assign(first_held, kept.end());
   kept.erase(first_held, kept.end());
   std::ranges::sort(kept);
   std::ranges::sort(held.indices);

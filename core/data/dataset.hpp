@@ -1,6 +1,10 @@
 #pragma once
 
+#include <functional>
+
 #include <lamina/data_source.hpp>
+
+#include "data/batch.hpp"
 
 namespace lamina {
 
@@ -9,6 +13,9 @@ struct Dataset {
   const DataSource* source = nullptr;
   SampleForm form;
   std::vector<Index> indices;
+  std::vector<std::string> classes;  ///< Their names, from the config or else from the data. May be empty.
+  /// If there is one, it finishes each batch, on a worker thread.
+  std::function<void(Batch&)> encode;
 
   [[nodiscard]] Index size() const { return std::ssize(indices); }
 };

@@ -4,10 +4,12 @@
 
 namespace lamina {
 
-Loader::Loader(Dataset dataset, Preprocessing preprocessing, Index batch_size)
+Loader::Loader(Dataset dataset, const DataSettings& settings, const Pass& pass)
     : dataset_(std::move(dataset)),
-      preprocessing_(std::move(preprocessing)),
-      batch_size_(batch_size),
+      preprocessing_(settings.preprocessing),
+      batch_size_(pass.batch_size),
+      taken_(pass.first_batch),
+      filled_(pass.first_batch),
       worker_([this](const std::stop_token& stop) { work(stop); }) {}
 
 bool Loader::next(Batch& batch) {
@@ -29,6 +31,7 @@ const Batch* Loader::upcoming() {
 
 void Loader::work(const std::stop_token& stop) {
   std::span<const Index> rest = dataset_.indices;
+  rest = rest.subspan(std::min(dataset_.size(), filled_ * batch_size_));
   while (!rest.empty()) {
     const Index count = std::min<Index>(batch_size_, std::ssize(rest));
     std::exception_ptr error;
@@ -50,8 +53,8 @@ void Loader::work(const std::stop_token& stop) {
 void Loader::fill(std::span<const Index> indices, Batch& batch) const {
   const SampleForm& form = dataset_.form;
   const Index count = std::ssize(indices);
-  const Shape shape = Batch::input_shape(form, count);
-  if (batch.inputs.shape != shape) batch = {HostTensor::zeros(shape), Batch::zero_targets(form, count)};
+  const auto shapes = Batch::input_shapes(form, count);
+  if (batch.shapes() != shapes) batch = {{HostTensor::zeros(shapes[0])}, Batch::zero_targets(form, count)};
 
   const Index input_size = element_count(form.input);
   Sample sample;
@@ -61,7 +64,7 @@ void Loader::fill(std::span<const Index> indices, Batch& batch) const {
       throw Error(Fault::data, fmt::format("the data source gave sample {} in a shape other than the model's",
                                            indices[row]));
     }
-    preprocessing_.normalize(sample.input, batch.inputs.values().subspan(row * input_size, input_size));
+    preprocessing_.normalize(sample.input, batch.inputs[0].values().subspan(row * input_size, input_size));
     for (Index i = 0; i < form.target.size; ++i) {
       batch.targets.set(row * form.target.size + i, sample.target.at(i));
     }

@@ -8,15 +8,24 @@
 
 #include "data/batch.hpp"
 #include "data/dataset.hpp"
-#include "data/preprocessing.hpp"
+#include "data/settings.hpp"
 
 namespace lamina {
+
+struct Pass {
+  Index batch_size = 1;
+  /// Of training, from 1. With one, samples are augmented by it, the seed and their index, and by nothing
+  /// else.
+  std::optional<Index> epoch;
+  std::uint64_t seed = 0;
+  Index first_batch = 0;  ///< Those before it are skipped without being read.
+};
 
 /// One pass over a dataset, in batches of which the last may be short. A worker thread prepares the next
 /// two batches while the caller uses this one, and sleeps in between.
 class Loader {
  public:
-  Loader(Dataset dataset, Preprocessing preprocessing, Index batch_size);
+  Loader(Dataset dataset, const DataSettings& settings, const Pass& pass);
 
   /// Exchanges `batch` for the next one, so that its storage is used again. False after the last. Throws
   /// what the source threw.

@@ -6,3 +6,7 @@ target_sources(lamina PRIVATE
 # yaml-cpp put its target in a namespace with version 0.8.
 target_link_libraries(lamina PRIVATE
   nlohmann_json::nlohmann_json $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
+
+foreach(folder beatmup darknet onnx)
+  add_subdirectory(${folder})
+endforeach()

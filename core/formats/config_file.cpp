@@ -27,27 +27,6 @@ void make_way_for_epochs(Setting& train, const Setting* epochs) {
   if (epochs != nullptr && epochs->kind != Kind::null) train.erase("steps");
 }
 
-/// Maps merge key by key. Anything else replaces what lies below it, and so does a map of another
-/// `type`, whose options would mean something else.
-void lay_over(Setting& base, Setting top) {
-  const Setting* base_type = base.find("type");
-  const Setting* top_type = top.find("type");
-  if (base.kind != Kind::map || top.kind != Kind::map ||
-      (base_type != nullptr && top_type != nullptr && base_type->text != top_type->text)) {
-    base = std::move(top);
-    return;
-  }
-  base.origin = top.origin;
-  if (top.key == "train") make_way_for_epochs(base, top.find("epochs"));
-  for (Setting& item : top.items) {
-    if (Setting* below = base.find(item.key)) {
-      lay_over(*below, std::move(item));
-    } else {
-      base.items.push_back(std::move(item));
-    }
-  }
-}
-
 Setting parse_file(const fs::path& path) {
   InputFile file(path, Fault::usage);
   if (file.remaining() > largest_file_mebibytes << 20U) {
@@ -122,6 +101,25 @@ Setting& step_into(Setting& parent, const std::string& part, const Origin& origi
 }
 
 }  // namespace
+
+void lay_over(Setting& base, Setting top) {
+  const Setting* base_type = base.find("type");
+  const Setting* top_type = top.find("type");
+  if (base.kind != Kind::map || top.kind != Kind::map ||
+      (base_type != nullptr && top_type != nullptr && base_type->text != top_type->text)) {
+    base = std::move(top);
+    return;
+  }
+  base.origin = top.origin;
+  if (top.key == "train") make_way_for_epochs(base, top.find("epochs"));
+  for (Setting& item : top.items) {
+    if (Setting* below = base.find(item.key)) {
+      lay_over(*below, std::move(item));
+    } else {
+      base.items.push_back(std::move(item));
+    }
+  }
+}
 
 Setting load_config(const fs::path& file, const std::vector<std::string>& overrides) {
   Setting config = Loader().load(file);

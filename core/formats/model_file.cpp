@@ -14,6 +14,7 @@ constexpr const char* loss_key = "lamina.loss";
 constexpr const char* model_key = "lamina.model";
 constexpr const char* preprocessing_key = "lamina.preprocessing";
 constexpr const char* classes_key = "lamina.classes";
+constexpr const char* progress_key = "lamina.progress";
 
 }  // namespace
 
@@ -34,28 +35,43 @@ ModelFile read_model_file(const std::filesystem::path& path, const Registry& reg
     file.fail(fmt::format("it has format version {}, and this Lamina reads up to version {}; upgrade Lamina",
                           version, format_version));
   }
-  for (const char* key : {model_key, loss_key, preprocessing_key, classes_key}) parse(key);
+  for (const char* key : {model_key, task_key, loss_key, preprocessing_key, classes_key, progress_key})
+    parse(key);
 
   Options options(fields);
   Options& model = options.section(model_key);
   ModelDescription description = read_description(model, registry);
   model.finish();
+  NamedTensors state;
+  for (auto entry = contents.tensors.lower_bound(training_state_prefix);
+       entry != contents.tensors.end() && entry->first.starts_with(training_state_prefix);
+       entry = contents.tensors.erase(entry)) {
+    state[entry->first.substr(training_state_prefix.size())] = std::move(entry->second);
+  }
   return {.description = std::move(description),
-          .task = contents.metadata[task_key],
+          .task = *fields.find(task_key),
           .loss = *fields.find(loss_key),
           .preprocessing = *fields.find(preprocessing_key),
           .classes = options.get_or<std::vector<std::string>>(classes_key, {}),
-          .tensors = std::move(contents.tensors)};
+          .tensors = std::move(contents.tensors),
+          .progress = *fields.find(progress_key),
+          .training_state = std::move(state)};
 }
 
-void write_model_file(const std::filesystem::path& path, const ModelFile& model) {
-  write_safetensors(path, model.tensors,
-                    {{version_key, std::to_string(format_version)},
-                     {task_key, model.task},
-                     {loss_key, yaml_text(model.loss)},
-                     {model_key, yaml_text(description_setting(model.description))},
-                     {preprocessing_key, yaml_text(model.preprocessing)},
-                     {classes_key, yaml_text(Setting::strings(model.classes))}});
+void write_model_file(const std::filesystem::path& path, ModelFile model) {
+  const bool task_is_name = model.task.kind == Setting::Kind::scalar;
+  std::map<std::string, std::string> metadata = {
+      {version_key, std::to_string(format_version)},
+      {task_key, task_is_name ? model.task.text : yaml_text(model.task)},
+      {loss_key, yaml_text(model.loss)},
+      {model_key, yaml_text(description_setting(model.description))},
+      {preprocessing_key, yaml_text(model.preprocessing)},
+      {classes_key, yaml_text(Setting::strings(model.classes))}};
+  if (model.progress.kind != Setting::Kind::null) metadata[progress_key] = yaml_text(model.progress);
+  for (auto& [name, tensor] : model.training_state) {
+    model.tensors[std::string(training_state_prefix).append(name)] = std::move(tensor);
+  }
+  write_safetensors(path, model.tensors, metadata);
 }
 
 }  // namespace lamina

@@ -8,16 +8,21 @@ namespace lamina {
 /// A safetensors file whose metadata holds all that is needed to run its tensors as a model.
 struct ModelFile {
   ModelDescription description;
-  std::string task;
+  Setting task;           ///< As the config's `task`: a name, or a map with options. Null for the default.
   Setting loss;           ///< What it was trained with, as `train.loss`. Null for the task's default.
   Setting preprocessing;  ///< A map, or null. Mistakes that `Options` finds in it blame the file.
   std::vector<std::string> classes;
   NamedTensors tensors;
+  Setting progress;             ///< In a checkpoint, how far its run has come. Otherwise null.
+  NamedTensors training_state;  ///< In a checkpoint, the other tensors that its run needs to go on.
 };
+
+/// What starts the names of a checkpoint's `training_state` in its file.
+inline constexpr std::string_view training_state_prefix = "lamina.training/";
 
 /// Refuses a file of a newer format version, and plain safetensors with no description.
 [[nodiscard]] ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry);
 /// Replaces the file atomically.
-void write_model_file(const std::filesystem::path& path, const ModelFile& model);
+void write_model_file(const std::filesystem::path& path, ModelFile model);
 
 }  // namespace lamina

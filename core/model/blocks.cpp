@@ -53,7 +53,7 @@ struct Scope {
 /// What a name in the config stands for.
 struct Named {
   std::string type;
-  std::string result;  ///< The layer that gives its output, or `input_name`.
+  std::string result;  ///< The layer that gives its output, or an input of the model.
   std::string owner;   ///< For a layer, the one that declares its tensors.
   bool repeated = false;
 };
@@ -70,18 +70,23 @@ class Expander {
     blocks.finish();
   }
 
-  ModelDescription expand() {
+  ModelDescription expand(std::vector<ModelInput> inputs) {
+    for (const ModelInput& input : inputs) {
+      if (input.name != input_name) named_[input.name] = {.result = input.name};
+    }
     const Block block = read_block(model_);
-    const Scope scope{.input = input_name, .params = block.params};
+    const Scope scope{.input = inputs[0].name, .params = block.params};
     const std::string last = expand_layers(block, scope);
     Names outputs = results_of(model_, "outputs", scope, last);
     for (const std::string& output : outputs) {
-      if (output == input_name) model_.fail("outputs", "an output must come from a layer");
+      if (std::ranges::count(inputs, output, &ModelInput::name) > 0) {
+        model_.fail("outputs", "an output must come from a layer");
+      }
       if (std::ranges::count(outputs, output) > 1) {
         model_.fail("outputs", layer_subject(output) + " is an output twice");
       }
     }
-    return {.layers = std::move(layers_), .outputs = std::move(outputs)};
+    return {.inputs = std::move(inputs), .layers = std::move(layers_), .outputs = std::move(outputs)};
   }
 
  private:
@@ -247,8 +252,8 @@ class Expander {
 
 }  // namespace
 
-ModelDescription expand_blocks(Options& model, const Registry& registry) {
-  return Expander(model, registry).expand();
+ModelDescription expand_blocks(Options& model, std::vector<ModelInput> inputs, const Registry& registry) {
+  return Expander(model, registry).expand(std::move(inputs));
 }
 
 }  // namespace lamina

@@ -15,7 +15,7 @@ inline constexpr std::array structural_keys = {"type", "name", "from", "share", 
 struct LayerDescription {
   std::string name;  ///< In full, as in "stage1.0.conv". It starts the names of the layer's tensors.
   std::string type;
-  std::vector<std::string> inputs;  ///< Earlier layers, or `input_name`.
+  std::vector<std::string> inputs;  ///< Earlier layers, or the model's inputs.
   std::string share;                ///< The earlier layer whose tensors it uses, if any.
   Setting options;                  ///< The map that its factory reads. Its origin is the layer's.
 };
@@ -29,9 +29,20 @@ struct LayerDescription {
 /// Checks the layer's type, its options and the number of its inputs.
 [[nodiscard]] std::unique_ptr<Layer> make_layer(const LayerDescription& layer, const Registry& registry);
 
-/// A network as a flat list of layers. It fixes no shapes beyond those in `input`.
+/// One sample: channels, then any spatial axes. An open axis has no extent.
+using Extents = std::vector<std::optional<Index>>;
+
+struct ModelInput {
+  std::string name = input_name;
+  Extents extents;
+};
+
+/// The shapes of a batch: one for each of a model's inputs, with the batch axis first.
+using Shapes = std::vector<Shape>;
+
+/// A network as a flat list of layers. It fixes no shapes beyond those in `inputs`.
 struct ModelDescription {
-  std::vector<std::optional<Index>> input;  ///< One sample: channels, then any spatial axes.
+  std::vector<ModelInput> inputs;
   std::vector<LayerDescription> layers;
   std::vector<std::string> outputs;  ///< Names of layers.
 };
@@ -43,8 +54,8 @@ struct ModelDescription {
 /// A `model` section that reads back as the same description.
 [[nodiscard]] Setting description_setting(const ModelDescription& description);
 
-/// The shape of a batch. Open axes get `open_extent`; without one they are a usage error.
-[[nodiscard]] Shape batch_shape(const ModelDescription& description, Index batch,
-                                std::optional<Index> open_extent = {});
+/// Open axes get `open_extent`; without one they are a usage error.
+[[nodiscard]] Shapes batch_shapes(const ModelDescription& description, Index batch,
+                                  std::optional<Index> open_extent = {});
 
 }  // namespace lamina

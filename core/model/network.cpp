@@ -5,10 +5,10 @@
 namespace lamina {
 namespace {
 
-void check_batch(const ModelDescription& description, const Shape& batch) {
-  bool fits = batch.size() == description.input.size() + 1 && element_count(batch) > 0;
+void check_batch(const ModelInput& input, const Shape& batch) {
+  bool fits = batch.size() == input.extents.size() + 1 && element_count(batch) > 0;
   std::vector<std::string> expected = {"N"};
-  for (const auto& extent : description.input) {
+  for (const auto& extent : input.extents) {
     fits = fits && (!extent || *extent == batch[expected.size()]);
     expected.push_back(extent ? std::to_string(*extent) : "any");
   }
@@ -20,9 +20,16 @@ void check_batch(const ModelDescription& description, const Shape& batch) {
 
 class NetworkBuilder final : public LayerContext {
  public:
-  NetworkBuilder(const Shape& batch, Mode mode, Index first_sample)
-      : mode_(mode), first_sample_(first_sample) {
-    results_[input_name] = graph().input(input_name, batch);
+  NetworkBuilder(std::span<const ModelInput> inputs, const Shapes& batch, NetworkOptions options)
+      : options_(std::move(options)) {
+    if (batch.size() != inputs.size()) {
+      throw Error(Fault::usage,
+                  fmt::format("the model takes {} inputs, not {}", inputs.size(), batch.size()));
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      check_batch(inputs[i], batch[i]);
+      results_[inputs[i].name] = graph().input(input_feed(i), batch[i]);
+    }
   }
 
   void add(const LayerDescription& description, const Layer& layer) {
@@ -51,7 +58,9 @@ class NetworkBuilder final : public LayerContext {
   }
 
   Graph& graph() override { return network_.graph; }
-  [[nodiscard]] Mode mode() const override { return mode_; }
+  [[nodiscard]] Mode mode() const override {
+    return options_.resting.contains(owner()) ? Mode::inference : options_.mode;
+  }
 
   Value parameter(const std::string& name, const Shape& shape, const Initializer& initializer) override {
     return declare(name, shape, initializer, true);
@@ -66,20 +75,25 @@ class NetworkBuilder final : public LayerContext {
         hash(word(hash_name(current_->name)), graph().input(random_key_name, {}, DType::u32));
     const Value key = evaluate(graph(), {{.formula = key_formula, .dtype = DType::u32}}).front();
     Expr counter = element_index();
-    if (first_sample_ > 0) {
-      const Index skipped = first_sample_ * element_count(std::span(shape).subspan(1));
+    if (options_.first_sample > 0) {
+      const Index skipped = options_.first_sample * element_count(std::span(shape).subspan(1));
       counter = add_words(counter, word(static_cast<std::uint32_t>(skipped)));
     }
     return uniform(hash(counter, key));
   }
 
  private:
+  /// The layer whose tensors the current one uses.
+  [[nodiscard]] const std::string& owner() const {
+    return current_->share.empty() ? current_->name : current_->share;
+  }
+
   Value word(std::uint32_t value) { return graph().constant(HostTensor::filled({}, value, DType::u32)); }
 
   Value declare(const std::string& local, const Shape& shape, const Initializer& initializer,
                 bool trainable) {
     const bool shares = !current_->share.empty();
-    const std::string name = (shares ? current_->share : current_->name) + "." + local;
+    const std::string name = owner() + "." + local;
     if (const auto found = declared_.find(name); found != declared_.end()) {
       if (found->second.shape == shape) return found->second;
       throw Error(Fault::usage, fmt::format("it needs a {} of shape {}, but \"{}\" has the shape {}", local,
@@ -89,13 +103,12 @@ class NetworkBuilder final : public LayerContext {
 
     Value value = graph().state(name, shape);
     declared_[name] = value;
-    network_.parameters.push_back({name, value, initializer, trainable});
+    network_.parameters.push_back({name, owner(), value, initializer, trainable});
     if (trainable) network_.layers.back().parameters += value.size();
     return value;
   }
 
-  Mode mode_;
-  Index first_sample_;
+  NetworkOptions options_;
   Network network_;
   const LayerDescription* current_ = nullptr;
   std::map<std::string, Value> results_;   ///< By layer.
@@ -104,10 +117,13 @@ class NetworkBuilder final : public LayerContext {
 
 }  // namespace
 
-Network build_network(const ModelDescription& description, const Registry& registry, const Shape& batch,
-                      Mode mode, Index first_sample) {
-  check_batch(description, batch);
-  NetworkBuilder builder(batch, mode, first_sample);
+std::string input_feed(std::size_t index) {
+  return index == 0 ? input_name : fmt::format("{}_{}", input_name, index);
+}
+
+Network build_network(const ModelDescription& description, const Registry& registry, const Shapes& batch,
+                      const NetworkOptions& options) {
+  NetworkBuilder builder(description.inputs, batch, options);
   for (const LayerDescription& layer : description.layers) builder.add(layer, *make_layer(layer, registry));
   return builder.finish(description.outputs);
 }

@@ -8,6 +8,9 @@ namespace lamina {
 /// The graph's input for the u32 scalar that random layers draw from. Feed a new one on each step.
 inline constexpr const char* random_key_name = "random_key";
 
+/// The graph's name for one of the model's inputs.
+[[nodiscard]] std::string input_feed(std::size_t index);
+
 struct LayerSummary {
   std::string name;
   std::string type;
@@ -18,15 +21,22 @@ struct LayerSummary {
 
 /// A model's graph for one shape of batch and one mode.
 struct Network {
-  Graph graph;                        ///< The batch is its input `input_name`. It has no outputs yet.
+  Graph graph;                        ///< Its inputs are named by `input_feed`. It has no outputs yet.
   std::vector<NamedValue> outputs;    ///< The model's, in order, under their layers' names.
   std::vector<Parameter> parameters;  ///< Each once, in order of first use.
   std::vector<LayerSummary> layers;
 };
 
-/// `batch` starts with the batch axis. Where several ranks share a batch, `first_sample` is the place
-/// of this rank's part in it, so that random layers draw what one rank alone would.
+struct NetworkOptions {
+  Mode mode = Mode::inference;
+  /// Where several ranks share a batch, the place of this rank's part in it, so that random layers draw what
+  /// one rank alone would.
+  Index first_sample = 0;
+  /// The layers that run as for inference in either mode, with those that share their tensors.
+  std::set<std::string> resting;
+};
+
 [[nodiscard]] Network build_network(const ModelDescription& description, const Registry& registry,
-                                    const Shape& batch, Mode mode, Index first_sample = 0);
+                                    const Shapes& batch, const NetworkOptions& options = {});
 
 }  // namespace lamina

@@ -2,10 +2,13 @@
 
 namespace lamina {
 
+std::uint32_t tensor_key(std::string_view name, std::uint64_t seed) {
+  return hash_words(hash_words(hash_name(name), static_cast<std::uint32_t>(seed)),
+                    static_cast<std::uint32_t>(seed >> 32U));
+}
+
 HostTensor initial_value(const Parameter& parameter, std::uint64_t seed) {
-  const std::uint32_t key =
-      hash_words(hash_words(hash_name(parameter.name), static_cast<std::uint32_t>(seed)),
-                 static_cast<std::uint32_t>(seed >> 32U));
+  const std::uint32_t key = tensor_key(parameter.name, seed);
   const double center = parameter.initializer.center;
   const double spread = parameter.initializer.spread;
   HostTensor tensor = HostTensor::zeros(parameter.value.shape);

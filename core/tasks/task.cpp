@@ -1,19 +1,16 @@
 #include "tasks/task.hpp"
 
 namespace lamina {
-namespace {
 
-Catalog<const Task*> tasks() {
-  Catalog<const Task*> catalog("task");
-  catalog.add("classify", &classify_task());
-  catalog.add("regress", &regress_task());
-  return catalog;
+void Task::set_classes(ModelDescription& /*description*/, Index /*count*/) const {
+  throw Error(Fault::usage, "this task has no classes");
 }
 
-}  // namespace
-
-std::vector<std::string> task_names() { return tasks().names(); }
-
-const Task& task_named(const std::string& name) { return **tasks().find(name); }
+Catalog<Factory<Task>> builtin_tasks() {
+  Catalog<Factory<Task>> catalog("task");
+  catalog.add("classify", make_classify_task);
+  catalog.add("regress", make_regress_task);
+  return catalog;
+}
 
 }  // namespace lamina

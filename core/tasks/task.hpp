@@ -1,33 +1,13 @@
 #pragma once
 
-#include <lamina/data_source.hpp>
 #include <lamina/loss.hpp>
 
+#include "data/batch.hpp"
+#include "data/preprocessing.hpp"
+#include "model/description.hpp"
+#include "tasks/scorer.hpp"
+
 namespace lamina {
-
-/// The graph's input for a batch's targets.
-inline constexpr const char* target_name = "target";
-
-struct Metric {
-  std::string name;
-  double value = 0;
-  bool is_share = false;  ///< From 0 to 1; people see a percentage.
-};
-
-/// Adds up a task's metrics over batches.
-class Scorer {
- public:
-  Scorer() = default;
-  Scorer(const Scorer&) = delete;
-  Scorer& operator=(const Scorer&) = delete;
-  virtual ~Scorer() = default;
-
-  virtual void add(std::span<const HostTensor> outputs, const HostTensor& targets) = 0;
-  /// Their names and order are the same before the first batch as after it.
-  [[nodiscard]] virtual std::vector<Metric> metrics() const = 0;
-  /// Of two models, the better has the higher merit.
-  [[nodiscard]] virtual double merit() const = 0;
-};
 
 struct RankedClass {
   Index id = 0;
@@ -35,17 +15,36 @@ struct RankedClass {
   double score = 0;  ///< A probability.
 };
 
-using RankedClasses = std::vector<RankedClass>;
-using RegressedValues = std::vector<float>;
-/// What a model says of one sample.
-using Prediction = std::variant<RankedClasses, RegressedValues>;
-
-struct PredictionOptions {
-  std::vector<std::string> classes;  ///< Their names, if they have any.
-  Index top = 5;                     ///< How many of them to rank.
+struct Detection {
+  RankedClass what;
+  Box box;  ///< In the picture's own pixels; for a tensor, in the input's.
 };
 
-/// What a model's outputs mean: their targets, their metrics and how they are shown.
+using RankedClasses = std::vector<RankedClass>;
+using RegressedValues = std::vector<float>;
+using Detections = std::vector<Detection>;
+/// What a model says of one sample. A restored picture is an `Image`.
+using Prediction = std::variant<RankedClasses, RegressedValues, Detections, Image>;
+
+/// What it takes, beside the task, to make sense of a model's outputs.
+struct Reading {
+  const Preprocessing* preprocessing = nullptr;
+  std::vector<std::string> classes;  ///< Their names, if they have any.
+  Index top = 5;                     ///< How many of them to rank.
+
+  [[nodiscard]] std::string class_name(Index id) const {
+    return classes.empty() ? std::to_string(id) : classes.at(id);
+  }
+};
+
+/// The shapes of a batch on both sides of a model.
+struct Signature {
+  Shape input;  ///< The first.
+  std::vector<Shape> outputs;
+};
+
+/// What a model's outputs mean: their targets, their metrics and how they are shown. Its constructor reads
+/// the options of a config's `task`. Several threads may use it at once.
 class Task {
  public:
   Task() = default;
@@ -53,25 +52,39 @@ class Task {
   Task& operator=(const Task&) = delete;
   virtual ~Task() = default;
 
-  [[nodiscard]] virtual std::string default_loss() const = 0;
-  /// Why it cannot read a model's outputs of these shapes, or nothing if it can. The other functions
-  /// assume that it can.
-  [[nodiscard]] virtual std::optional<std::string> objection(std::span<const Shape> outputs) const = 0;
+  /// Why it cannot read such a model's outputs, or nothing if it can. The other functions assume that it can.
+  [[nodiscard]] virtual std::optional<std::string> objection(const Signature& model) const = 0;
+  /// If so, `model.input` gives the size for training, and other pictures keep their own.
+  [[nodiscard]] virtual bool takes_any_size() const { return false; }
+  /// Rebuilds the heads for this many classes. Throws a usage error that says why, if it cannot.
+  virtual void set_classes(ModelDescription& description, Index count) const;
 
-  [[nodiscard]] virtual TargetForm target_form(std::span<const Shape> outputs) const = 0;
-  /// Declares the input `target_name`, and returns the batch's loss.
-  [[nodiscard]] virtual Value emit_loss(Graph& graph, const Loss& loss,
-                                        std::span<const NamedValue> outputs) const = 0;
-  [[nodiscard]] virtual std::unique_ptr<Scorer> make_scorer() const = 0;
-  [[nodiscard]] virtual Prediction predict(std::span<const HostTensor> outputs, Index sample,
-                                           const PredictionOptions& options) const = 0;
+  [[nodiscard]] virtual TargetForm target_form(const Signature& model) const = 0;
+  /// What fills in a batch's `targets`, where the loader cannot. It serves batches of any number of samples.
+  [[nodiscard]] virtual std::function<void(Batch&)> encoder(const Signature& /*model*/) const { return {}; }
+
+  /// None if outputs of this kind can be scored but not trained.
+  [[nodiscard]] virtual std::optional<std::string> default_loss() const = 0;
+  /// Declares the graph's input `feed` for a batch's targets, and returns the batch's loss.
+  [[nodiscard]] virtual Value emit_loss(Graph& graph, const Loss& loss, const Signature& model,
+                                        std::span<const NamedValue> outputs,
+                                        const std::string& feed) const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Scorer> make_scorer(const Reading& reading) const = 0;
+  [[nodiscard]] virtual Prediction predict(std::span<const HostTensor> outputs, const Batch& batch,
+                                           Index sample, const Reading& reading) const = 0;
+
+  /// Whether `predict --out` writes pictures, by `illustrate`.
+  [[nodiscard]] virtual bool illustrates() const { return false; }
+  [[nodiscard]] virtual Image illustrate(Image picture, const Prediction& /*prediction*/) const {
+    return picture;
+  }
 };
 
-/// The names that a config's `task` may have.
-[[nodiscard]] std::vector<std::string> task_names();
-[[nodiscard]] const Task& task_named(const std::string& name);
+/// Those that a config's `task` may name.
+[[nodiscard]] Catalog<Factory<Task>> builtin_tasks();
 
-[[nodiscard]] const Task& classify_task();
-[[nodiscard]] const Task& regress_task();
+[[nodiscard]] std::unique_ptr<Task> make_classify_task(Options& options);
+[[nodiscard]] std::unique_ptr<Task> make_regress_task(Options& options);
 
 }  // namespace lamina

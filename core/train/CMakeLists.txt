@@ -2,16 +2,23 @@ target_sources(lamina PRIVATE
   adam.cpp
   benchmark.cpp
   builtins.cpp
+  datasets.cpp
   evaluation.cpp
   fitting.cpp
+  initialization.cpp
   inspection.cpp
+  model_source.cpp
+  patterns.cpp
   prediction.cpp
   profile.cpp
   recipe.cpp
   run_folder.cpp
   runner.cpp
   schedule.cpp
+  settings.cpp
   sgd.cpp
+  states.cpp
   step_graph.cpp
   trainer.cpp
+  updates.cpp
   weights.cpp)

@@ -28,9 +28,9 @@ class Adam final : public Optimizer {
     Graph& graph = update.graph;
     Expr gradient = update.gradient;
     Expr weight = update.weight;
-    if (weight_decay_ != 0 && decoupled)
-      weight = weight * map(graph, 1 - update.learning_rate * weight_decay_);
-    if (weight_decay_ != 0 && !decoupled) gradient = gradient + weight * weight_decay_;
+    const double decay = weight_decay_ * update.decay_multiplier;
+    if (decay != 0 && decoupled) weight = weight * map(graph, 1 - update.learning_rate * decay);
+    if (decay != 0 && !decoupled) gradient = gradient + weight * decay;
 
     const Value rate = map(graph, update.learning_rate / gathered_share(graph, ":mean_share", betas_[0]));
     const Value widening = map(graph, 1 / sqrt(gathered_share(graph, ":square_share", betas_[1])));

@@ -16,15 +16,31 @@ constexpr Budget warmup_budget{.least_steps = 1, .seconds = 0.5};
 constexpr Budget timing_budget{.least_steps = 5, .seconds = 3};
 constexpr Index most_profiled_steps = 30;
 
-Batch random_batch(const Runner& runner, const Workload& workload) {
-  const std::uint64_t seed = runner.recipe().seed;
-  Batch batch{random_tensor(workload.batch, random_key(seed, Stream::benchmark, 0))};
-  if (workload.purpose == Purpose::train) {
-    const SampleForm form = sample_form(runner.recipe(), runner.registry(), workload.batch);
-    const HostTensor like = Batch::zero_targets(form, batch.size());
-    const auto bound = static_cast<double>(std::max<Index>(form.target.classes, 1));
-    batch.targets = random_tensor(like.shape, random_key(seed, Stream::benchmark, 1), 0, bound, like.dtype);
+void add_random_targets(Batch& batch, const Runner& runner) {
+  const Recipe& recipe = runner.recipe();
+  const Signature model = checked_signature(recipe, runner.registry(), batch.shapes());
+  const TargetForm form = recipe.task->target_form(model);
+  const std::uint32_t key = random_key(recipe.seed, Stream::benchmark, -1);
+  if (form.kind == TargetKind::boxes) {
+    const Box corner{0, 0, static_cast<double>(model.input[3]) / 2, static_cast<double>(model.input[2]) / 2};
+    batch.objects.assign(batch.size(), {{0, corner}});
+  } else if (form.kind == TargetKind::label) {
+    batch.targets = random_tensor({batch.size()}, key, 0, static_cast<double>(form.classes), DType::i32);
+  } else {
+    batch.targets = random_tensor(
+        form.kind == TargetKind::picture ? model.outputs[0] : Shape{batch.size(), form.size}, key, 0, 1);
   }
+  if (const auto encode = recipe.task->encoder(model)) encode(batch);
+  batch.partner_targets = batch.targets;
+}
+
+Batch random_batch(const Runner& runner, const Workload& workload) {
+  Batch batch;
+  for (const Shape& shape : workload.batch) {
+    batch.inputs.push_back(
+        random_tensor(shape, random_key(runner.recipe().seed, Stream::benchmark, std::ssize(batch.inputs))));
+  }
+  if (workload.purpose == Purpose::train) add_random_targets(batch, runner);
   return batch;
 }
 
@@ -46,9 +62,10 @@ std::vector<double> repeat(const std::function<void(bool more)>& step, std::opti
 }  // namespace
 
 Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> batch) {
-  const Purpose training = recipe.names_objective ? Purpose::train : Purpose::train_unlabelled;
+  const Purpose training =
+      recipe.names_objective && recipe.train.loss ? Purpose::train : Purpose::train_unlabelled;
   return {.purpose = train ? training : Purpose::predict,
-          .batch = batch_shape(recipe.description, batch.value_or(train ? recipe.train.batch : 1), 224)};
+          .batch = batch_shapes(recipe.description, batch.value_or(train ? recipe.train.batch : 1), 224)};
 }
 
 BenchmarkResult benchmark(Runner& runner, const Workload& workload, const BenchmarkOptions& options) {
@@ -60,7 +77,7 @@ BenchmarkResult benchmark(Runner& runner, const Workload& workload, const Benchm
     if (workload.purpose == Purpose::predict) {
       std::ignore = runner.predict(batch);
     } else {
-      runner.train(batch, steps_taken++, runner.recipe().train.learning_rate, workload.purpose,
+      runner.train(batch, {steps_taken++, runner.recipe().train.learning_rate, workload.purpose},
                    [&] { return more ? &batch : nullptr; });
     }
   };
@@ -74,12 +91,12 @@ BenchmarkResult benchmark(Runner& runner, const Workload& workload, const Benchm
     runner.profile_runs(count);
     repeat(step, count);
   }
-  return {.batch = workload.batch,
+  return {.batch = workload.batch[0],
           .steps = std::ssize(times),
           .median_seconds = quantile(times, 0.5),
           .p95_seconds = quantile(times, 0.95),
           .startup_seconds = startup_seconds,
-          .peak_bytes = runner.plan(workload.purpose, workload.batch).memory_bytes()};
+          .peak_bytes = runner.plan(workload).memory_bytes()};
 }
 
 }  // namespace lamina

@@ -1,6 +1,6 @@
 #include "train/builtins.hpp"
 
-#include "data/idx_source.hpp"
+#include "data/settings.hpp"
 #include "layers/builtin.hpp"
 #include "train/adam.hpp"
 #include "train/sgd.hpp"
@@ -12,7 +12,7 @@ Registry builtin_registry() {
   register_layers(registry);
   register_adam(registry);
   register_sgd(registry);
-  register_idx_source(registry);
+  register_data_sources(registry);
   return registry;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/dataset.hpp"
+#include "train/datasets.hpp"
 #include "train/runner.hpp"
 
 namespace lamina {
@@ -36,26 +36,10 @@ struct Progress {
 
 struct Evaluation {
   Index samples = 0;
-  std::vector<Metric> metrics;  ///< The mean loss, and then the task's.
+  std::vector<Metric> metrics;  ///< The mean loss if there is one, and then the task's.
   double merit = 0;             ///< Higher is better.
+  Breakdown breakdown;
 };
-
-struct Datasets {
-  Dataset train;
-  Dataset validation;
-};
-
-/// Opens the recipe's data. Without `data.val`, a tenth of `data.train` is held out.
-[[nodiscard]] Datasets open_datasets(const Recipe& recipe, const Registry& registry);
-/// The same validation set, without opening more than it needs.
-[[nodiscard]] Dataset open_validation_set(const Recipe& recipe, const Registry& registry);
-
-/// Replaces a config's data with that of another config, or with the IDX files in a folder. Preprocessing
-/// and classes belong to the model, and stay.
-void use_data(Setting& config, const std::filesystem::path& data);
-
-/// What one pass over a dataset runs: its full batches if it has any, and then a short last one.
-[[nodiscard]] std::vector<Workload> pass_workloads(Purpose purpose, const Dataset& dataset, Index batch);
 
 /// Scores the model on each sample once.
 [[nodiscard]] Evaluation evaluate_model(Runner& runner, const Dataset& dataset,

@@ -47,10 +47,10 @@ Index fitting_size(Runner& runner, const BatchChoice& choice, bool rehearse) {
 BatchChoice batch_choice(const Workload& workload, std::string remedy) {
   const auto resized = [workload](Index size) {
     std::vector workloads = {workload};
-    workloads[0].batch[0] = size;
+    for (Shape& shape : workloads[0].batch) shape[0] = size;
     return workloads;
   };
-  return {workload.batch[0], resized, std::move(remedy)};
+  return {workload.size(), resized, std::move(remedy)};
 }
 
 void advise(const Error& error, Runner& runner, const BatchChoice& choice) {

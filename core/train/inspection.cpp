@@ -4,12 +4,13 @@ namespace lamina {
 
 Inspection inspect(const Recipe& recipe, const Registry& registry, std::vector<Target> targets,
                    const Workload& workload) {
-  Network network = build_step(recipe, registry, workload.batch, workload.purpose);
-  if (recipe.weights) StoredWeights(*recipe.weights).check(network.parameters);
+  Network network = build_step(recipe, registry, workload);
   Engine engine(std::move(targets));
+  if (recipe.has_weights()) States(recipe, engine).begin(network, workload.mode());
   const std::unique_ptr<Plan> plan = engine.compile(std::move(network.graph), {.must_fit = false});
 
-  Inspection inspection{.batch = workload.batch,
+  Inspection inspection{.inputs = recipe.description.inputs,
+                        .batch = workload.batch,
                         .layers = std::move(network.layers),
                         .memory_bytes = plan->memory_bytes(),
                         .steps = summarize(*plan)};

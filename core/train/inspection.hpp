@@ -5,7 +5,8 @@
 namespace lamina {
 
 struct Inspection {
-  Shape batch;
+  std::vector<ModelInput> inputs;
+  Shapes batch;
   std::vector<LayerSummary> layers;
   Index parameters = 0;
   Index multiply_adds = 0;  ///< Of the batch's forward pass.

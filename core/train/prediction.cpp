@@ -46,11 +46,12 @@ void check_shape(const fs::path& file, const Shape& shape, const ModelDescriptio
     return extent == wanted.value_or(extent);
   };
   if (!shape.empty() && element_count(shape) > 0 &&
-      std::ranges::equal(std::span(shape).subspan(1), model.input, fits)) {
+      std::ranges::equal(std::span(shape).subspan(1), model.inputs[0].extents, fits)) {
     return;
   }
   std::string wanted = "batch";
-  for (const auto& extent : model.input) wanted += extent ? fmt::format(", {}", *extent) : ", any";
+  for (const auto& extent : model.inputs[0].extents)
+    wanted += extent ? fmt::format(", {}", *extent) : ", any";
   throw Error(Fault::data, fmt::format("{}: the tensor has shape {}, but the model takes [{}]", file.string(),
                                        shape_text(shape), wanted));
 }
@@ -75,29 +76,29 @@ Batch read_input(const Recipe& recipe, const fs::path& file) {
   if (is_tensor_file(file)) {
     HostTensor tensor = read_npy(file);
     check_shape(file, tensor.shape, recipe.description);
-    return {converted(std::move(tensor), DType::f32)};
+    return {{converted(std::move(tensor), DType::f32)}};
   }
-  const HostTensor pixels = recipe.preprocessing.fit(read_image(file));
-  Batch batch{HostTensor::zeros(Batch::input_shape({pixels.shape}, 1))};
-  recipe.preprocessing.normalize(pixels, batch.inputs.values());
+  const HostTensor pixels = recipe.data.preprocessing.fit(read_image(file));
+  Batch batch{{HostTensor::zeros(Batch::input_shapes({pixels.shape}, 1)[0])}};
+  recipe.data.preprocessing.normalize(pixels, batch.inputs[0].values());
   return batch;
 }
 
 FilePrediction predict_file(Runner& runner, const fs::path& file, Batch batch, Index top) {
   const Recipe& recipe = runner.recipe();
-  const BatchChoice choice = batch_choice({Purpose::predict, batch.inputs.shape},
+  const BatchChoice choice = batch_choice({Purpose::predict, batch.shapes()},
                                           fmt::format("split {} into batches of ", file.string()));
   FilePrediction result{.input = file,
                         .outputs = advising(runner, choice, [&] { return runner.predict(batch); })};
-  std::vector<Shape> shapes;
-  shapes.reserve(result.outputs.size());
-  for (const HostTensor& output : result.outputs) shapes.push_back(output.shape);
-  if (is_tensor_file(file) && recipe.task().objection(shapes)) return result;
+  Signature shapes{batch.inputs[0].shape};
+  for (const HostTensor& output : result.outputs) shapes.outputs.push_back(output.shape);
+  if (is_tensor_file(file) && recipe.task->objection(shapes)) return result;
 
   check_task(recipe, shapes);
-  const PredictionOptions options{recipe.classes, top};
-  for (Index sample = 0; sample < shapes[0][0]; ++sample) {
-    result.samples.push_back(recipe.task().predict(result.outputs, sample, options));
+  Reading options = recipe.reading();
+  options.top = top;
+  for (Index sample = 0; sample < batch.size(); ++sample) {
+    result.samples.push_back(recipe.task->predict(result.outputs, batch, sample, options));
   }
   return result;
 }

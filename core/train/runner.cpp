@@ -1,6 +1,7 @@
 #include "train/runner.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "data/shuffle.hpp"
 #include "layers/builtin.hpp"
@@ -8,11 +9,20 @@
 namespace lamina {
 namespace {
 
+/// A batch's tensors, under the names of the graph's inputs.
+template <class AnyBatch>
+auto tensors_of(AnyBatch& batch) {
+  std::map<std::string, decltype(&batch.targets), std::less<>> tensors = {
+      {target_name, &batch.targets}, {partner_target_name, &batch.partner_targets}};
+  for (std::size_t i = 0; i < batch.inputs.size(); ++i) tensors[input_feed(i)] = &batch.inputs[i];
+  return tensors;
+}
+
 /// Keeps a batch's tensors among the feeds while it lasts.
 class Loan {
  public:
-  Loan(Batch& batch, Feeds& feeds)
-      : batch_(&batch), inputs_(&feeds[input_name]), targets_(&feeds[target_name]) {
+  Loan(Batch& batch, Feeds& feeds) {
+    for (const auto& [name, tensor] : tensors_of(batch)) pairs_.emplace_back(tensor, &feeds[name]);
     exchange();
   }
   Loan(const Loan&) = delete;
@@ -21,36 +31,38 @@ class Loan {
 
  private:
   void exchange() {
-    std::swap(batch_->inputs, *inputs_);
-    std::swap(batch_->targets, *targets_);
+    for (const auto& [own, fed] : pairs_) std::swap(*own, *fed);
   }
 
-  Batch* batch_;
-  HostTensor* inputs_;
-  HostTensor* targets_;
+  std::vector<std::pair<HostTensor*, HostTensor*>> pairs_;
 };
+
+/// The weights of step t, from 1, count decay^(T - t) in the average at step T. Dividing by the sum of those
+/// keeps the untrained weights out of it, however short the run.
+double average_share(double decay, Index step) { return (1 - decay) / (1 - std::pow(decay, step + 1)); }
 
 }  // namespace
 
 Runner::Runner(const Recipe& recipe, const Registry& registry, std::vector<Target> targets)
-    : recipe_(recipe), registry_(registry), stored_(recipe.weights), engine_(std::move(targets)) {
-  feeds_[learning_rate_name] = HostTensor::zeros({});
+    : recipe_(recipe), registry_(registry), engine_(std::move(targets)), states_(recipe, engine_) {
+  for (const char* name : {learning_rate_name, batch_share_name, own_share_name, average_share_name})
+    feeds_[name] = HostTensor::zeros({});
   feeds_[random_key_name] = HostTensor::zeros({}, DType::u32);
 }
 
 void Runner::reserve(std::span<const Workload> workloads) {
   // Compiling first finds what is too large before anything is allocated.
-  for (const auto& [purpose, batch] : workloads) compiled(purpose, batch);
-  for (const auto& [purpose, batch] : workloads) compiled(purpose, batch).plan->reserve();
+  for (const Workload& workload : workloads) compiled(workload);
+  for (const Workload& workload : workloads) compiled(workload).plan->reserve();
 }
 
 void Runner::rehearse(const Workload& workload) {
-  const Network network = build_step(recipe_, registry_, workload.batch, workload.purpose);
+  const Network network = build_step(recipe_, registry_, workload);
   Feeds zeros;
   for (const auto& [name, value] : network.graph.inputs) {
     zeros[name] = HostTensor::zeros(value.shape, value.dtype);
   }
-  compiled(workload.purpose, workload.batch).plan->run(zeros);
+  compiled(workload).plan->run(zeros);
 }
 
 void Runner::drop_plans() {
@@ -62,60 +74,49 @@ std::vector<HostTensor> Runner::predict(Batch& batch) { return outputs(run(Purpo
 
 Runner::Scored Runner::score(Batch& batch, const NextBatch& next) {
   const Plan& finished = run(Purpose::score, batch, next);
-  const bool weighs = compiled(Purpose::score, batch.inputs.shape).weighs_loss;
-  return {outputs(finished), finished.output(loss_name).at(0),
-          weighs ? finished.output(loss_weight_name).at(0) : static_cast<double>(batch.size())};
+  Scored scored{.outputs = outputs(finished), .weight = static_cast<double>(batch.size())};
+  if (recipe_.train.loss) scored.loss = finished.output(loss_name).at(0);
+  if (compiled({Purpose::score, batch.shapes()}).weighs_loss)
+    scored.weight = finished.output(loss_weight_name).at(0);
+  return scored;
 }
 
-double Runner::train(Batch& batch, Index step, double learning_rate, Purpose purpose, const NextBatch& next) {
-  feeds_[learning_rate_name].set(0, learning_rate);
-  feeds_[random_key_name].set(0, random_key(recipe_.seed, Stream::step, step));
-  return run(purpose, batch, next).output(loss_name).at(0);
+double Runner::train(Batch& batch, const StepPart& part, const NextBatch& next) {
+  const TrainSettings& settings = recipe_.train;
+  feeds_[learning_rate_name].set(0, part.learning_rate);
+  feeds_[batch_share_name].set(0, part.share);
+  feeds_[own_share_name].set(0, batch.own_share);
+  feeds_[average_share_name].set(0, average_share(settings.ema.value_or(0), part.step));
+  feeds_[random_key_name].set(
+      0, random_key(recipe_.seed, Stream::step, part.step * settings.accumulate + part.place));
+  return run(part.purpose, batch, next).output(loss_name).at(0);
 }
 
-NamedTensors Runner::weights() const {
-  NamedTensors tensors;
-  for (const std::string& name : parameter_names_) tensors[name] = engine_.state(name);
-  return tensors;
-}
-
-Runner::Compiled& Runner::compiled(Purpose purpose, const Shape& batch) {
-  const auto kept = std::ranges::find_if(
-      plans_, [&](const Compiled& entry) { return entry.purpose == purpose && entry.batch == batch; });
+Runner::Compiled& Runner::compiled(const Workload& workload) {
+  const auto kept = std::ranges::find(plans_, workload, &Compiled::workload);
   if (kept != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, kept);
     return plans_.front();
   }
   if (plans_.size() == max_plans) plans_.pop_back();
-  Network network = build_step(recipe_, registry_, batch, purpose);
-  create_states(network);
+  Network network = build_step(recipe_, registry_, workload);
+  states_.provide(network, workload.mode());
   const bool weighs = std::ranges::count(network.graph.outputs, loss_weight_name, &NamedValue::name) > 0;
-  return plans_.emplace_front(Compiled{purpose, batch, engine_.compile(std::move(network.graph)), weighs});
-}
-
-void Runner::create_states(const Network& network) {
-  if (stored_) stored_->check(network.parameters);
-  for (const Parameter& parameter : network.parameters) {
-    if (!parameter_names_.insert(parameter.name).second) continue;
-    engine_.set_state(parameter.name,
-                      stored_ ? stored_->value(parameter) : initial_value(parameter, recipe_.seed));
-  }
-  // What is left is the optimizer's memory.
-  for (const auto& [name, value] : network.graph.states) {
-    if (!engine_.has_state(name)) engine_.set_state(name, HostTensor::zeros(value.shape, value.dtype));
-  }
+  return plans_.emplace_front(Compiled{workload, engine_.compile(std::move(network.graph)), weighs});
 }
 
 const Plan& Runner::run(Purpose purpose, Batch& batch, const NextBatch& next) {
-  Compiled& entry = compiled(purpose, batch.inputs.shape);
+  Compiled& entry = compiled({purpose, batch.shapes()});
   if (profiled_runs_ > 0 && entry.profile == nullptr) {
     entry.profile = &profiles_.emplace_back(Profile{summarize(*entry.plan)});
   }
   const auto next_feed = [&](std::string_view name) -> const HostTensor* {
-    const Batch* upcoming = next && (name == input_name || name == target_name) ? next() : nullptr;
+    const Batch* upcoming = next ? next() : nullptr;
     if (upcoming == nullptr) return nullptr;
-    if (upcoming == &batch) return &feeds_.find(name)->second;
-    return name == input_name ? &upcoming->inputs : &upcoming->targets;
+    const auto tensors = tensors_of(*upcoming);
+    const auto found = tensors.find(name);
+    if (found == tensors.end()) return nullptr;
+    return upcoming == &batch ? &feeds_.find(name)->second : found->second;
   };
   const Loan loan(batch, feeds_);
   if (entry.profile != nullptr && std::ssize(entry.profile->runs) < profiled_runs_) {

@@ -3,20 +3,19 @@
 #include <list>
 
 #include "data/batch.hpp"
-#include "runtime/engine.hpp"
 #include "train/profile.hpp"
-#include "train/step_graph.hpp"
+#include "train/states.hpp"
 #include "train/stopwatch.hpp"
-#include "train/weights.hpp"
 
 namespace lamina {
 
-/// What a plan is built for.
-struct Workload {
-  Purpose purpose = Purpose::predict;
-  Shape batch;
-
-  [[nodiscard]] Mode mode() const { return mode_for(purpose); }
+/// What a batch of training needs to know of its step.
+struct StepPart {
+  Index step = 0;  ///< From 0.
+  double learning_rate = 0;
+  Purpose purpose = Purpose::train;
+  Index place = 0;   ///< Among the step's batches. With `step`, it picks what random layers draw.
+  double share = 1;  ///< Of the step's samples.
 };
 
 /// Gives the batch of the next run if it is ready, and else null. It is asked while the devices are at work.
@@ -30,7 +29,7 @@ class Runner {
 
   struct Scored {
     std::vector<HostTensor> outputs;
-    double loss = 0;
+    std::optional<double> loss;
     double weight = 0;  ///< What the loss is a mean over: the samples, or their labels' weights.
   };
 
@@ -40,7 +39,7 @@ class Runner {
   [[nodiscard]] const Registry& registry() const { return registry_; }
 
   /// Compiles it if it is not among those kept. It lasts until `max_plans` others have been asked for.
-  const Plan& plan(Purpose purpose, const Shape& batch) { return *compiled(purpose, batch).plan; }
+  const Plan& plan(const Workload& workload) { return *compiled(workload).plan; }
 
   /// Compiles the plans, and allocates all that they need together.
   void reserve(std::span<const Workload> workloads);
@@ -52,12 +51,13 @@ class Runner {
   // These borrow the batch's tensors instead of copying them, and leave it as it was.
   [[nodiscard]] std::vector<HostTensor> predict(Batch& batch);
   [[nodiscard]] Scored score(Batch& batch, const NextBatch& next = {});
-  /// Returns the loss before the update. `step` counts from 0, and picks what random layers draw.
-  double train(Batch& batch, Index step, double learning_rate, Purpose purpose = Purpose::train,
-               const NextBatch& next = {});
+  /// Returns the loss before the update.
+  double train(Batch& batch, const StepPart& part, const NextBatch& next = {});
 
   /// The parameters and running statistics as they are now. A plan must have been compiled.
-  [[nodiscard]] NamedTensors weights() const;
+  [[nodiscard]] NamedTensors weights() const { return states_.snapshot().weights; }
+  [[nodiscard]] States& states() { return states_; }
+  [[nodiscard]] const std::vector<Target>& targets() const { return engine_.targets(); }
 
   /// From now on, each plan's runs are timed step by step until it has this many on record.
   void profile_runs(Index count) { profiled_runs_ = count; }
@@ -65,23 +65,20 @@ class Runner {
 
  private:
   struct Compiled {
-    Purpose purpose;
-    Shape batch;
+    Workload workload;
     std::unique_ptr<Plan> plan;
     bool weighs_loss = false;
     Profile* profile = nullptr;
   };
 
-  Compiled& compiled(Purpose purpose, const Shape& batch);
-  void create_states(const Network& network);
+  Compiled& compiled(const Workload& workload);
   const Plan& run(Purpose purpose, Batch& batch, const NextBatch& next = {});
   [[nodiscard]] std::vector<HostTensor> outputs(const Plan& plan) const;
 
   const Recipe& recipe_;
   const Registry& registry_;
-  std::optional<StoredWeights> stored_;
-  std::set<std::string> parameter_names_;
   Engine engine_;
+  States states_;
   std::list<Compiled> plans_;  ///< The one used last is first.
   Feeds feeds_;
 

@@ -17,8 +17,8 @@ class Sgd final : public Optimizer {
 
   void emit(const Update& update) const override {
     Graph& graph = update.graph;
-    const Expr gradient =
-        weight_decay_ == 0 ? Expr(update.gradient) : update.gradient + weight_decay_ * update.weight;
+    const double decay = weight_decay_ * update.decay_multiplier;
+    const Expr gradient = decay == 0 ? Expr(update.gradient) : update.gradient + decay * update.weight;
     const auto moved = [&](const Expr& direction) {
       return update.weight - update.learning_rate * direction;
     };

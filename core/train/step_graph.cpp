@@ -1,24 +1,63 @@
 #include "train/step_graph.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 namespace lamina {
 namespace {
 
-std::vector<Shape> output_shapes(const Network& network) {
-  std::vector<Shape> shapes;
-  shapes.reserve(network.outputs.size());
-  for (const NamedValue& output : network.outputs) shapes.push_back(output.value.shape);
-  return shapes;
+Network build(const Recipe& recipe, const Registry& registry, const Shapes& batch,
+              const NetworkOptions& options = {}) {
+  if (!recipe.task->takes_any_size()) return build_network(recipe.description, registry, batch, options);
+  ModelDescription opened = recipe.description;
+  for (ModelInput& input : opened.inputs)
+    std::fill(input.extents.begin() + 1, input.extents.end(), std::nullopt);
+  return build_network(opened, registry, batch, options);
 }
 
-Value emit_task_loss(Network& network, const Recipe& recipe) {
-  check_task(recipe, output_shapes(network));
-  try {
-    return recipe.task().emit_loss(network.graph, *recipe.train.loss, network.outputs);
-  } catch (const Error& error) {
-    recipe.fail({"train", "loss"}, error.what());
+/// A layer whose running statistics are frozen uses them, as it does for inference.
+Network build_for_training(const Recipe& recipe, const Registry& registry, const Shapes& batch) {
+  const TrainSettings& settings = recipe.train;
+  NetworkOptions options{.mode = Mode::training};
+  bool learns = false;
+  const std::vector<Parameter> parameters = build(recipe, registry, batch).parameters;
+  for (const Parameter& parameter : parameters) {
+    const bool frozen = settings.freeze.picks(parameter.name);
+    if (frozen && !parameter.trainable) options.resting.insert(parameter.layer);
+    learns = learns || (parameter.trainable && !frozen);
   }
+  settings.freeze.check(parameters);
+  for (const Multipliers& rule : settings.multipliers) rule.match.check(parameters);
+  if (!learns && !settings.freeze.empty())
+    recipe.fail({"train", "freeze"}, "\"freeze\" leaves nothing to train");
+  if (!learns) recipe.fail({"model", "layers"}, "the model has no parameters to train");
+  return build(recipe, registry, batch, options);
+}
+
+Signature signature_of(const Network& network, const Shapes& batch) {
+  Signature model{batch[0]};
+  for (const NamedValue& output : network.outputs) model.outputs.push_back(output.value.shape);
+  return model;
+}
+
+Value emit_task_loss(Network& network, const Recipe& recipe, const Workload& workload) {
+  const Signature model = signature_of(network, workload.batch);
+  check_task(recipe, model);
+  if (!recipe.train.loss)
+    recipe.fail({"task"}, "outputs of this kind have no loss, so the model cannot be trained");
+  Graph& graph = network.graph;
+  const auto against = [&](const char* feed) {
+    try {
+      return recipe.task->emit_loss(graph, *recipe.train.loss, model, network.outputs, feed);
+    } catch (const Error& error) {
+      recipe.fail({"train", "loss"}, error.what());
+    }
+  };
+  Value loss = against(target_name);
+  if (workload.mode() == Mode::inference || !recipe.data.mixes()) return loss;
+  const Value share = graph.input(own_share_name, {});
+  return map(graph, share * loss + (1 - share) * against(partner_target_name));
 }
 
 Value emit_mean_square(Network& network) {
@@ -31,22 +70,10 @@ Value emit_mean_square(Network& network) {
   return map(network.graph, total / count);
 }
 
-void emit_updates(Network& network, const Value& loss, const Recipe& recipe) {
-  std::vector<std::string> names;
-  std::vector<Value> weights;
-  for (const Parameter& parameter : network.parameters) {
-    if (!parameter.trainable) continue;
-    names.push_back(parameter.name);
-    weights.push_back(parameter.value);
-  }
-  if (weights.empty()) recipe.fail({"model", "layers"}, "the model has no parameters to train");
-
-  Graph& graph = network.graph;
-  const std::vector<Value> slopes = gradients(graph, loss, weights);
-  const Value rate = graph.input(learning_rate_name, {});
-  for (std::size_t i = 0; i < weights.size(); ++i) {
-    graph.layer = names[i];
-    recipe.train.optimizer->emit({graph, names[i], weights[i], slopes[i], rate});
+/// Makes the graph read the weights' average in the place of the weights.
+void use_averages(Graph& graph, const TrainSettings& settings) {
+  for (NamedValue& state : graph.states) {
+    if (!settings.freeze.picks(state.name)) state.name = average_name(state.name);
   }
 }
 
@@ -54,39 +81,53 @@ void emit_updates(Network& network, const Value& loss, const Recipe& recipe) {
 
 std::string output_name(std::size_t index) { return "output_" + std::to_string(index); }
 
-Network build_step(const Recipe& recipe, const Registry& registry, const Shape& batch, Purpose purpose) {
-  const bool trains = mode_for(purpose) == Mode::training;
-  Network network = build_network(recipe.description, registry, batch, mode_for(purpose));
+Network build_step(const Recipe& recipe, const Registry& registry, const Workload& workload) {
+  const Purpose purpose = workload.purpose;
+  const bool trains = workload.mode() == Mode::training;
+  Network network =
+      trains ? build_for_training(recipe, registry, workload.batch) : build(recipe, registry, workload.batch);
   Graph& graph = network.graph;
   if (!trains) {
+    if (recipe.train.ema) use_averages(graph, recipe.train);
     for (std::size_t i = 0; i < network.outputs.size(); ++i) {
       graph.output(output_name(i), network.outputs[i].value);
     }
+    if (purpose == Purpose::predict || !recipe.train.loss) return network;
   }
-  if (purpose == Purpose::predict) return network;
 
   graph.layer = loss_name;
-  const Value loss =
-      purpose == Purpose::train_unlabelled ? emit_mean_square(network) : emit_task_loss(network, recipe);
+  const Value loss = purpose == Purpose::train_unlabelled ? emit_mean_square(network)
+                                                          : emit_task_loss(network, recipe, workload);
   graph.output(loss_name, loss);
-  if (trains) emit_updates(network, loss, recipe);
+  if (purpose == Purpose::accumulate) {
+    emit_accumulation(network, loss, recipe.train);
+  } else if (trains) {
+    emit_updates(network, loss, recipe.train);
+  }
   return network;
 }
 
-void check_task(const Recipe& recipe, std::span<const Shape> outputs) {
-  if (const auto objection = recipe.task().objection(outputs)) recipe.fail({"task"}, *objection);
-  const Index classes = recipe.task().target_form(outputs).classes;
-  if (!recipe.classes.empty() && std::ssize(recipe.classes) != classes) {
-    recipe.fail({"data", "classes"}, fmt::format("\"classes\" has {} names, but the model has {} classes",
-                                                 recipe.classes.size(), classes));
+void check_task(const Recipe& recipe, const Signature& model) {
+  if (const auto objection = recipe.task->objection(model)) recipe.fail({"task"}, *objection);
+  const Index classes = recipe.task->target_form(model).classes;
+  const std::vector<std::string>& names = recipe.data.classes;
+  if (!names.empty() && std::ssize(names) != classes) {
+    recipe.fail({"data", "classes"},
+                fmt::format("\"classes\" has {} names, but the model has {} classes", names.size(), classes));
   }
 }
 
-SampleForm sample_form(const Recipe& recipe, const Registry& registry, const Shape& batch) {
-  const std::vector<Shape> outputs =
-      output_shapes(build_network(recipe.description, registry, batch, Mode::inference));
-  check_task(recipe, outputs);
-  return {{batch.begin() + 1, batch.end()}, recipe.task().target_form(outputs)};
+Signature checked_signature(const Recipe& recipe, const Registry& registry, const Shapes& batch) {
+  Signature model = signature_of(build(recipe, registry, batch), batch);
+  check_task(recipe, model);
+  return model;
+}
+
+SampleForm sample_form(const Recipe& recipe, const Registry& registry, const Shapes& batch) {
+  const auto of_sample = [](const Shape& shape) { return Shape(shape.begin() + 1, shape.end()); };
+  SampleForm form{of_sample(batch[0]), recipe.task->target_form(checked_signature(recipe, registry, batch))};
+  std::transform(batch.begin() + 1, batch.end(), std::back_inserter(form.further_inputs), of_sample);
+  return form;
 }
 
 }  // namespace lamina

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "config/keys.hpp"
 #include "data/loader.hpp"
 #include "train/fitting.hpp"
 #include "train/run_folder.hpp"
@@ -32,13 +33,13 @@ void compile_plans(Runner& runner, Purpose purpose, const Dataset& dataset) {
   const Index batch = runner.recipe().train.batch;
   for (const Workload& workload : pass_workloads(purpose, dataset, batch)) {
     try {
-      runner.plan(purpose, workload.batch);
+      runner.plan(workload);
     } catch (const Error& error) {
-      if (error.fault() != Fault::usage || workload.batch[0] == std::min(batch, dataset.size())) throw;
+      if (error.fault() != Fault::usage || workload.size() == std::min(batch, dataset.size())) throw;
       throw Error(
           Fault::usage,
           fmt::format("{}\n{} samples in batches of {} leave a last batch of {}; choose another train.batch",
-                      error.what(), dataset.size(), batch, workload.batch[0]));
+                      error.what(), dataset.size(), batch, workload.size()));
     }
   }
 }
@@ -69,7 +70,7 @@ class Trainer {
     if (!folder_) {
       folder_ = std::make_unique<RunFolder>(
           options_.folder ? *options_.folder : RunFolder::make_numbered(options_.name), recipe_.config,
-          recipe_.task().make_scorer()->metrics());
+          recipe_.task->make_scorer(recipe_.reading())->metrics());
     }
     return *folder_;
   }
@@ -93,13 +94,13 @@ class Trainer {
   MeanLoss take_steps() {
     const Stopwatch watch;
     const TrainSettings& settings = recipe_.train;
-    Loader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch_) : data_.train,
-                  recipe_.preprocessing, settings.batch);
+    Loader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch_) : data_.train, recipe_.data,
+                  {settings.batch, epoch_, recipe_.seed});
     const NextBatch upcoming = [&] { return step_ + 1 < length_.steps ? loader.upcoming() : nullptr; };
     MeanLoss epoch_loss;
     for (Batch batch; step_ < length_.steps && loader.next(batch);) {
       learning_rate_ = settings.learning_rate * settings.schedule.factor(step_, length_.steps);
-      const double loss = runner_.train(batch, step_, learning_rate_, Purpose::train, upcoming);
+      const double loss = runner_.train(batch, {step_, learning_rate_}, upcoming);
       RunFolder& files = folder();
       ++step_;
       samples_ += batch.size();
@@ -123,10 +124,11 @@ class Trainer {
 
   [[nodiscard]] ModelFile snapshot() const {
     ModelFile model{.description = recipe_.description,
-                    .task = recipe_.task_name,
+                    .task = recipe_.config.find("task") != nullptr ? *recipe_.config.find("task")
+                                                                   : Setting::string(recipe_.task_name),
                     .loss = get_key(recipe_.config, {"train", "loss"}),
-                    .preprocessing = recipe_.preprocessing.setting(),
-                    .classes = recipe_.classes.empty() ? data_.train.source->class_names() : recipe_.classes,
+                    .preprocessing = recipe_.data.preprocessing.setting(),
+                    .classes = data_.train.classes,
                     .tensors = runner_.weights()};
     for (const auto& [name, tensor] : model.tensors) {
       if (!std::ranges::all_of(tensor.values(), [](float value) { return std::isfinite(value); }))

@@ -3,16 +3,22 @@
 #include <fmt/core.h>
 
 #include "data/convert.hpp"
+#include "formats/model_file.hpp"
 
 namespace lamina {
 
-StoredWeights::StoredWeights(std::filesystem::path file)
-    : file_(std::move(file)), tensors_(read_safetensors(file_).tensors) {
+StoredWeights::StoredWeights(const std::filesystem::path& file)
+    : StoredWeights(file, read_safetensors(file).tensors) {}
+
+StoredWeights::StoredWeights(std::filesystem::path file, NamedTensors tensors)
+    : file_(std::move(file)), tensors_(std::move(tensors)) {
   // PyTorch's batch norm saves a counter that it does not use with its default momentum.
-  std::erase_if(tensors_, [](const auto& tensor) { return tensor.first.ends_with(".num_batches_tracked"); });
+  std::erase_if(tensors_, [](const auto& tensor) {
+    return tensor.first.ends_with(".num_batches_tracked") || tensor.first.starts_with(training_state_prefix);
+  });
 }
 
-void StoredWeights::check(std::span<const Parameter> parameters) const {
+void StoredWeights::check(std::span<const Parameter> parameters, const std::set<std::string>& heads) const {
   std::vector<std::string> differences;
   std::set<std::string> wanted;
   for (const Parameter& parameter : parameters) {
@@ -20,7 +26,11 @@ void StoredWeights::check(std::span<const Parameter> parameters) const {
     const auto found = tensors_.find(parameter.name);
     if (found == tensors_.end()) {
       differences.push_back(parameter.name + " is missing");
-    } else if (found->second.shape != parameter.value.shape) {
+      continue;
+    }
+    Shape stored = found->second.shape;
+    if (heads.contains(parameter.layer) && !stored.empty()) stored[0] = parameter.value.shape.at(0);
+    if (stored != parameter.value.shape) {
       differences.push_back(fmt::format("{} has shape {}, but the model needs {}", parameter.name,
                                         shape_text(found->second.shape), shape_text(parameter.value.shape)));
     }
@@ -37,6 +47,11 @@ void StoredWeights::check(std::span<const Parameter> parameters) const {
   if (differences.size() > most_shown)
     message += fmt::format("\n  and {} more", differences.size() - most_shown);
   throw Error(Fault::data, message);
+}
+
+bool StoredWeights::fits(const Parameter& parameter) const {
+  const auto found = tensors_.find(parameter.name);
+  return found != tensors_.end() && found->second.shape == parameter.value.shape;
 }
 
 HostTensor StoredWeights::value(const Parameter& parameter) const {

@@ -5,13 +5,20 @@
 
 namespace lamina {
 
-/// The tensors of a safetensors file, Lamina's or PyTorch's, as a model's weights.
+/// Named tensors from a file, Lamina's or another program's, as a model's weights.
 class StoredWeights {
  public:
-  explicit StoredWeights(std::filesystem::path file);
+  /// Reads a safetensors file.
+  explicit StoredWeights(const std::filesystem::path& file);
+  StoredWeights(std::filesystem::path file, NamedTensors tensors);
 
-  /// Throws a data error, which lists the differences, unless the file holds exactly these tensors.
-  void check(std::span<const Parameter> parameters) const;
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+
+  /// Throws a data error, which lists the differences, unless the file holds exactly these tensors. Those of
+  /// the `heads` may differ in their first axis alone.
+  void check(std::span<const Parameter> parameters, const std::set<std::string>& heads = {}) const;
+  /// Whether it holds a tensor of the parameter's name and shape.
+  [[nodiscard]] bool fits(const Parameter& parameter) const;
   /// In the parameter's own element type.
   [[nodiscard]] HostTensor value(const Parameter& parameter) const;
 

@@ -45,7 +45,7 @@ const std::vector<std::string> convolutions = {"/2x16x50 to",     "/2x3x9x8 to 1
 /// A residual block with batch norm, smooth unless the activation is ReLU.
 struct Model {
   Model(const std::string& backend, const std::string& activation)
-      : recipe(read_recipe(parse_yaml(config(activation), {}), registry)),
+      : recipe(read_recipe({parse_yaml(config(activation), {})}, registry)),
         runner(recipe, registry, open_backends(registry, {backend})) {}
 
   static std::string config(const std::string& activation) {
@@ -82,7 +82,7 @@ model:
 };
 
 Batch batch_for(Index step) {
-  return {random_tensor({4, 8, 6, 6}, step), random_tensor({4}, step, 0, 4, DType::i32)};
+  return {{random_tensor({4, 8, 6, 6}, step)}, random_tensor({4}, step, 0, 4, DType::i32)};
 }
 
 void train_beside_reference(const std::string& backend, double tolerance, const stand_in::Ledger& ledger) {
@@ -93,8 +93,8 @@ void train_beside_reference(const std::string& backend, double tolerance, const 
   for (Index step = 0; step < steps; ++step) {
     Batch batch = batch_for(step);
     const double rate = 0.02 / static_cast<double>(step + 1);
-    const double loss = subject.runner.train(batch, step, rate);
-    BOOST_TEST(loss == reference.runner.train(batch, step, rate), boost::test_tools::tolerance(tolerance));
+    const double loss = subject.runner.train(batch, {step, rate});
+    BOOST_TEST(loss == reference.runner.train(batch, {step, rate}), boost::test_tools::tolerance(tolerance));
     if (step == 0) launches_of_first_step = ledger.plain_launches;
   }
   BOOST_TEST(ledger.graph_launches == steps - 1);
@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(cublas_broadcasts_only_by_folding_the_batch_into_the_rows) 
 BOOST_AUTO_TEST_CASE(no_room_for_a_library_is_not_a_decline) {
   Model subject("cuda", "relu");
   ledger.free_bytes = Index{1} << 20;
-  BOOST_CHECK_THROW(std::ignore = subject.runner.plan(Purpose::predict, {4, 8, 6, 6}), OutOfMemory);
+  BOOST_CHECK_THROW(std::ignore = subject.runner.plan({Purpose::predict, {{4, 8, 6, 6}}}), OutOfMemory);
 }
 
 BOOST_AUTO_TEST_CASE(an_engine_that_is_refused_gives_way_to_the_next) {
@@ -191,7 +191,7 @@ BOOST_AUTO_TEST_CASE(inference_fuses_bias_residual_and_relu) {
                  tolerance);
     }
     std::vector<Index> terms;
-    for (const StepReport& step : subject.runner.plan(Purpose::predict, {4, 8, 6, 6}).steps()) {
+    for (const StepReport& step : subject.runner.plan({Purpose::predict, {{4, 8, 6, 6}}}).steps()) {
       if (step.variant == "cudnn with epilogue")
         terms.push_back(std::ssize(parts_of(step.node).back().inputs));
     }

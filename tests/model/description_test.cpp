@@ -27,7 +27,7 @@ Network shipped(const std::string& name) {
   Options config(load_config(std::filesystem::path(LAMINA_SOURCE_DIR) / "configs" / name));
   const ModelDescription description = read_description(config.section("model"), layer_registry());
   config.section("model").finish();
-  return build_network(description, layer_registry(), batch_shape(description, 1), Mode::inference);
+  return build_network(description, layer_registry(), batch_shapes(description, 1));
 }
 
 Index total(const Network& network, Index LayerSummary::* count) {
@@ -66,7 +66,8 @@ BOOST_AUTO_TEST_CASE(blocks_expand_to_a_flat_list_that_reads_back) {
   for (const ModelDescription& model : {written, describe(yaml_text(description_setting(written)))}) {
     BOOST_TEST(wiring(model) == expected, boost::test_tools::per_element());
     BOOST_TEST(model.outputs == (Lines{"3", "a.1.2"}));
-    const Network network = build_network(model, layer_registry(), batch_shape(model, 5, 8), Mode::training);
+    const Network network =
+        build_network(model, layer_registry(), batch_shapes(model, 5, 8), {Mode::training});
     BOOST_TEST(network.outputs.at(0).value.shape == (Shape{5, 4, 4, 3}));
     BOOST_TEST(network.parameters.size() == 4U);
     BOOST_TEST(total(network, &LayerSummary::parameters) == 12);
@@ -87,9 +88,9 @@ layers:
 
 BOOST_AUTO_TEST_CASE(a_batch_must_fit_the_input) {
   const ModelDescription model = describe(blocks_model);
-  check_error([&] { std::ignore = batch_shape(model, 1); }, "an axis of any size");
+  check_error([&] { std::ignore = batch_shapes(model, 1); }, "an axis of any size");
   for (const Shape& batch : {Shape{1, 2, 4, 7}, Shape{1, 2, 4}, Shape{0, 2, 4, 6}}) {
-    check_error([&] { std::ignore = build_network(model, layer_registry(), batch, Mode::inference); },
+    check_error([&] { std::ignore = build_network(model, layer_registry(), {batch}); },
                 "batches of shape [N, 2, any, 6]");
   }
 }

@@ -43,7 +43,7 @@ std::vector<double> elements(const HostTensor& tensor) {
 
 ModelFile small_model() {
   return {.description = describe("{input: [2], layers: [{type: dense, name: head, units: 2}]}"),
-          .task = "classify",
+          .task = yaml("classify"),
           .preprocessing = yaml("normalize: {mean: [0.25], std: 0.5}"),
           .classes = {"null", "猫, \"cat\""},
           .tensors = {{"head.weight", random_tensor({2, 2}, 1)}, {"head.bias", random_tensor({2}, 2)}}};
@@ -128,7 +128,7 @@ BOOST_AUTO_TEST_CASE(model_file_round_trip) {
   write_model_file(path() / "m", model);
   const ModelFile back = read_model_file(path() / "m", layer_registry());
   BOOST_TEST(back.description.layers.at(0).name == "head");
-  BOOST_TEST(back.task == model.task);
+  BOOST_TEST(back.task.text == "classify");
   BOOST_TEST(back.classes == model.classes);
   BOOST_TEST(Options(back.preprocessing).section("normalize").get<double>("std") == 0.5);
   BOOST_TEST((back.tensors == model.tensors));

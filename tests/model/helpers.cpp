@@ -27,8 +27,8 @@ ModelDescription describe(const std::string& model) {
 
 Network network_of(const std::string& layers, const Shape& batch, Mode mode, Index first_sample) {
   const std::string input = shape_text(std::span(batch).subspan(1));
-  return build_network(describe("layers: [" + layers + "]\ninput: " + input), layer_registry(), batch, mode,
-                       first_sample);
+  return build_network(describe("layers: [" + layers + "]\ninput: " + input), layer_registry(), {batch},
+                       {mode, first_sample});
 }
 
 std::string error_of(const std::function<void()>& action, Fault fault) {

@@ -163,13 +163,13 @@ BOOST_AUTO_TEST_CASE(a_seeded_tenth_is_held_out) {
 BOOST_AUTO_TEST_CASE(the_loader_gives_each_sample_once_in_order) {
   Counting source(11);
   const Dataset dataset = shuffled(source.all(), 0, 1);
-  Loader loader(dataset, preprocessing("{normalize: {mean: -100}}", {1}), 4);
+  Loader loader(dataset, {preprocessing("{normalize: {mean: -100}}", {1})}, {4});
   std::vector<Index> sizes;
   std::vector<Index> seen;
   for (Batch batch; loader.next(batch);) {
     sizes.push_back(batch.size());
     for (Index i = 0; i < batch.size(); ++i) {
-      BOOST_TEST(batch.inputs.at(i) == batch.targets.at(i) + 100);
+      BOOST_TEST(batch.inputs[0].at(i) == batch.targets.at(i) + 100);
       seen.push_back(batch.targets.values<std::int32_t>()[i]);
     }
   }
@@ -179,7 +179,7 @@ BOOST_AUTO_TEST_CASE(the_loader_gives_each_sample_once_in_order) {
 
 BOOST_AUTO_TEST_CASE(the_loader_passes_on_an_error_and_can_be_left_early) {
   Counting source(20, 5);
-  Loader loader(source.all(), preprocessing("{}", {1}), 4);
+  Loader loader(source.all(), {preprocessing("{}", {1})}, {4});
   Batch batch;
   BOOST_TEST(loader.next(batch));
   BOOST_TEST(error_of(Fault::data, [&] { std::ignore = loader.next(batch); }) == "unreadable sample");

@@ -24,7 +24,7 @@ class Setup {
   Setup(Index batch, const MockGpu::Options& options) : Setup(mock_gpu(options), batch) {}
 
   Setup(std::vector<Target> targets, Index batch)
-      : recipe(read_recipe(parse_yaml(config(batch), {}), registry)),
+      : recipe(read_recipe({parse_yaml(config(batch), {})}, registry)),
         device(&mock_of(targets)),
         runner(recipe, registry, std::move(targets)) {}
 
@@ -151,11 +151,11 @@ BOOST_AUTO_TEST_CASE(a_prefetched_batch_is_uploaded_from_where_it_was) {
   Setup setup(6, {});
   Prefetches prefetches(*setup.device);
   const Dataset dataset = open_validation_set(setup.recipe, setup.registry);
-  Loader loader(dataset, setup.recipe.preprocessing, 6);
+  Loader loader(dataset, setup.recipe.data, {6});
   Index steps = 0;
   for (Batch batch; loader.next(batch); ++steps) {
     while (steps < samples / 6 && loader.upcoming() == nullptr) std::this_thread::yield();
-    setup.runner.train(batch, steps, 0.1, Purpose::train, [&] { return loader.upcoming(); });
+    setup.runner.train(batch, {steps, 0.1}, [&] { return loader.upcoming(); });
   }
   BOOST_TEST(prefetches.honoured == 2 * (steps - 1));
   BOOST_TEST(prefetches.announced.empty());

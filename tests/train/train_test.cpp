@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "data/convert.hpp"
-#include "data/idx_source.hpp"
+#include "data/settings.hpp"
 #include "formats/yaml.hpp"
 #include "layers/builtin.hpp"
 #include "runtime/backends.hpp"
@@ -25,7 +25,7 @@ struct Model {
   Runner runner;
 
   explicit Model(const std::string& config)
-      : recipe(read_recipe(parse_yaml(config, {}), registry)),
+      : recipe(read_recipe({parse_yaml(config, {})}, registry)),
         runner(recipe, registry, open_backends(registry, {"reference"})) {}
 
   static Registry make_registry() {
@@ -33,7 +33,7 @@ struct Model {
     register_layers(all);
     register_adam(all);
     register_sgd(all);
-    register_idx_source(all);
+    register_data_sources(all);
     return all;
   }
 };
@@ -45,10 +45,10 @@ std::vector<double> descend(const std::string& optimizer) {
   write_safetensors(folder / "w", {{"fc.weight", tensor({1, 1}, {1})}});
   Model model("{task: regress, train: {optimizer: " + optimizer + "}, model: {input: [1], weights: '" +
               (folder / "w").string() + "', layers: [{type: dense, name: fc, units: 1, bias: false}]}}");
-  Batch batch{tensor({1, 1}, {1}), tensor({1, 1}, {0})};
+  Batch batch{{tensor({1, 1}, {1})}, tensor({1, 1}, {0})};
   std::vector<double> weights;
   for (const double rate : {0.1, 0.1, 0.5}) {
-    model.runner.train(batch, std::ssize(weights), rate);
+    model.runner.train(batch, {std::ssize(weights), rate});
     weights.push_back(model.runner.weights().at("fc.weight").at(0));
   }
   return weights;
@@ -60,6 +60,11 @@ std::vector<double> factors(const std::string& config, Index steps) {
   std::vector<double> result(steps);
   for (Index step = 0; step < steps; ++step) result[step] = schedule.factor(step, steps);
   return result;
+}
+
+std::unique_ptr<Task> task(const std::string& config) {
+  Options options(parse_yaml(config, {}));
+  return options.make(builtin_tasks());
 }
 
 void expect_close(const std::vector<double>& actual, const std::vector<double>& expected) {
@@ -118,10 +123,10 @@ BOOST_AUTO_TEST_CASE(schedules_warm_up_and_then_follow_their_curve) {
 BOOST_AUTO_TEST_CASE(dropout_depends_on_the_step_and_nothing_else) {
   Model model(
       "{task: regress, model: {input: [4], layers: [{type: dense, units: 64}, {type: dropout, rate: 0.5}]}}");
-  Batch batch{random_tensor({2, 4}, 1), random_tensor({2, 64}, 2)};
-  const double first = model.runner.train(batch, 0, 0);
-  BOOST_TEST(model.runner.train(batch, 1, 0) != first);
-  BOOST_TEST(model.runner.train(batch, 0, 0) == first);
+  Batch batch{{random_tensor({2, 4}, 1)}, random_tensor({2, 64}, 2)};
+  const double first = model.runner.train(batch, {0, 0});
+  BOOST_TEST(model.runner.train(batch, {1, 0}) != first);
+  BOOST_TEST(model.runner.train(batch, {0, 0}) == first);
 }
 
 BOOST_AUTO_TEST_CASE(training_goes_on_unchanged_after_its_plan_is_dropped) {
@@ -129,13 +134,13 @@ BOOST_AUTO_TEST_CASE(training_goes_on_unchanged_after_its_plan_is_dropped) {
     Model model(
         "{task: regress, train: {optimizer: {momentum: 0.9}}, model: {input: [4], layers: [{type: dense, "
         "units: 2}]}}");
-    Batch batch{random_tensor({3, 4}, 1), random_tensor({3, 2}, 2)};
-    model.runner.train(batch, 0, 0.1);
+    Batch batch{{random_tensor({3, 4}, 1)}, random_tensor({3, 2}, 2)};
+    model.runner.train(batch, {0, 0.1});
     for (Index size = 1; size <= other_plans; ++size) {
-      Batch other{random_tensor({size, 4}, 3)};
+      Batch other{{random_tensor({size, 4}, 3)}};
       BOOST_TEST(model.runner.predict(other)[0].shape == (Shape{size, 2}));
     }
-    model.runner.train(batch, 1, 0.1);
+    model.runner.train(batch, {1, 0.1});
     return model.runner.weights();
   };
   BOOST_TEST((train(Runner::max_plans + 1) == train(0)));
@@ -143,14 +148,15 @@ BOOST_AUTO_TEST_CASE(training_goes_on_unchanged_after_its_plan_is_dropped) {
 
 BOOST_AUTO_TEST_CASE(classifying_with_mse_uses_one_hot_targets) {
   Model model("{train: {loss: mse}, model: {input: [2], layers: [relu]}}");
-  Batch batch{tensor({2, 2}, {1, 3, 2, 0}), converted(tensor({2}, {1, 0}), DType::i32)};
-  BOOST_TEST(model.runner.score(batch).loss == (1 + 4 + 1 + 0) / 4.0);
+  Batch batch{{tensor({2, 2}, {1, 3, 2, 0})}, converted(tensor({2}, {1, 0}), DType::i32)};
+  BOOST_TEST(model.runner.score(batch).loss.value_or(0) == (1 + 4 + 1 + 0) / 4.0);
 }
 
 BOOST_AUTO_TEST_CASE(accuracy_counts_ranks_and_gives_ties_to_the_first_class) {
-  const std::unique_ptr<Scorer> scorer = classify_task().make_scorer();
+  const std::unique_ptr<Scorer> scorer = task("classify")->make_scorer({});
   const auto add = [&](const std::vector<float>& logits, float label) {
-    scorer->add(std::vector{tensor({1, 6}, logits)}, converted(tensor({1}, {label}), DType::i32));
+    scorer->add(std::vector{tensor({1, 6}, logits)},
+                {.targets = converted(tensor({1}, {label}), DType::i32)});
   };
   add({0, 1, 2, 3, 4, 5}, 5);
   add({0, 1, 2, 3, 4, 5}, 1);
@@ -163,16 +169,17 @@ BOOST_AUTO_TEST_CASE(accuracy_counts_ranks_and_gives_ties_to_the_first_class) {
 
 BOOST_AUTO_TEST_CASE(classes_are_ranked_with_their_probabilities) {
   const std::vector outputs = {tensor({2, 3}, {0, 0, 0, std::log(6.F), std::log(3.F), std::log(15.F)})};
-  const auto ranked = std::get<RankedClasses>(classify_task().predict(outputs, 1, {{"a", "b", "c"}, 2}));
+  const auto ranked =
+      std::get<RankedClasses>(task("classify")->predict(outputs, {}, 1, {nullptr, {"a", "b", "c"}, 2}));
   BOOST_REQUIRE_EQUAL(ranked.size(), 2U);
   BOOST_TEST(ranked[0].name + ranked[1].name == "ca");
   expect_close({ranked[0].score, ranked[1].score}, {0.625, 0.25});
 }
 
 BOOST_AUTO_TEST_CASE(mean_absolute_error_weighs_every_value_alike) {
-  const std::unique_ptr<Scorer> scorer = regress_task().make_scorer();
-  scorer->add(std::vector{tensor({2, 2}, {1, -1, 0, 2})}, HostTensor::zeros({2, 2}));
-  scorer->add(std::vector{tensor({1, 2}, {0, 0})}, tensor({1, 2}, {3, 5}));
+  const std::unique_ptr<Scorer> scorer = task("regress")->make_scorer({});
+  scorer->add(std::vector{tensor({2, 2}, {1, -1, 0, 2})}, {.targets = HostTensor::zeros({2, 2})});
+  scorer->add(std::vector{tensor({1, 2}, {0, 0})}, {.targets = tensor({1, 2}, {3, 5})});
   BOOST_TEST(scorer->metrics()[0].value == 2);
   BOOST_TEST(scorer->merit() == -2);
 }

@@ -6,19 +6,30 @@ namespace lamina {
 
 /// One example, without a batch axis.
 struct Sample {
-  HostTensor input;   ///< Channels first. u8 is pixels; any other type is plain numbers.
-  HostTensor target;  ///< A class's index, or the values to predict, in any type.
+  HostTensor input;                        ///< Channels first. u8 is pixels; any other type is plain numbers.
+  HostTensor target;                       ///< A class's index, or the values to predict, in any type.
+  std::vector<HostTensor> further_inputs;  ///< For a model that has more than one.
+};
+
+enum class TargetKind : std::uint8_t {
+  values,   ///< `size` numbers.
+  label,    ///< One class.
+  picture,  ///< The input, `scale` times as large and without its faults.
+  boxes     ///< f32 [objects, 5]: a class, then left, top, right and bottom as shares of the picture.
 };
 
 struct TargetForm {
   Index size = 1;     ///< The numbers in a target.
   Index classes = 0;  ///< Above zero, a target is a whole number from 0 up to this, exclusive.
+  TargetKind kind = classes > 0 ? TargetKind::label : TargetKind::values;
+  Index scale = 1;
 };
 
 /// What a model and its task need of every sample.
 struct SampleForm {
   Shape input;
   TargetForm target;
+  std::vector<Shape> further_inputs;
 };
 
 /// A numbered set of samples. The core does the shuffling, batching, preprocessing and prefetching.
@@ -39,7 +50,7 @@ class DataSource {
   /// Overwrites `sample`, whose storage it may reuse. Several threads may call it at once.
   virtual void read(Index index, Sample& sample) const = 0;
 
-  /// If the data itself names its classes.
+  /// If the data itself names its classes. This alone may be called before `open`.
   [[nodiscard]] virtual std::vector<std::string> class_names() const { return {}; }
 };
 

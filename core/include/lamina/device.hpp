@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 #include <memory>
 
 #include <lamina/tensor.hpp>
@@ -92,11 +93,17 @@ class HostDevice : public Device {
   void download(const BufferView& source, std::span<std::byte> target) override;
 };
 
+/// What devices decide for themselves and what changes the bits of their results, such as a thread count or
+/// the winner of a timing, each under a key of the device's own. A checkpoint keeps them.
+using Choices = std::map<std::string, std::string>;
+
 struct DeviceOptions {
   int index = 0;    ///< The N of `--backend NAME:N`; the core has checked it against `list`.
   int threads = 0;  ///< 0 leaves the choice to the device.
   Precision precision = Precision::fp32;
   bool training = false;  ///< If not, the device may choose storage that suits inference alone.
+  /// Never null. A device abides by the choices that it finds here, and adds those that it makes.
+  std::shared_ptr<Choices> choices = std::make_shared<Choices>();
 };
 
 /// A backend, as a plugin registers it. Neither function is called until a user asks for it; each

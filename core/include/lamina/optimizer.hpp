@@ -11,7 +11,8 @@ struct Update {
   std::string name;
   Value weight;
   Value gradient;
-  Value learning_rate;  ///< A scalar: the optimizer's `lr`, which the core reads, times the schedule.
+  Value learning_rate;          ///< A scalar: the optimizer's `lr`, which the core reads, times the schedule.
+  double decay_multiplier = 1;  ///< For this weight, on the optimizer's `weight_decay`.
 
   /// A tensor of the weight's shape that starts as zeros and lasts from step to step.
   [[nodiscard]] Value memory(const std::string& role) const {

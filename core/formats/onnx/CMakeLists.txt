@@ -1,0 +1,1 @@
+target_sources(lamina PRIVATE import.cpp)

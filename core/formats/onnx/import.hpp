@@ -1,0 +1,9 @@
+#pragma once
+
+#include "formats/model_file.hpp"
+
+namespace lamina {
+
+[[nodiscard]] ModelFile import_onnx(const std::filesystem::path& file, const Registry& registry);
+
+}  // namespace lamina

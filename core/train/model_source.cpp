@@ -1,0 +1,134 @@
+#include "train/model_source.hpp"
+
+#include <algorithm>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <fmt/core.h>
+
+#include "config/keys.hpp"
+#include "formats/beatmup/import.hpp"
+#include "formats/config_file.hpp"
+#include "formats/darknet/import.hpp"
+#include "formats/onnx/import.hpp"
+
+namespace lamina {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int deepest_import = 16;
+
+std::string extension_of(const fs::path& file) { return boost::to_lower_copy(file.extension().string()); }
+
+bool is_config(const fs::path& file) {
+  const std::string extension = extension_of(file);
+  // Read as YAML, these would get a syntax error that says nothing of the cause.
+  if (std::ranges::count(std::array{".h5", ".pb", ".pt", ".pth", ".tflite", ".weights"}, extension) > 0) {
+    throw Error(Fault::data, fmt::format("{}: Lamina cannot open {} files; a model is a YAML config, or a "
+                                         ".safetensors, .onnx, .cfg or .chunks file",
+                                         file.string(), extension));
+  }
+  return std::ranges::count(std::array{".cfg", ".chunks", ".onnx", ".safetensors"}, extension) == 0;
+}
+
+ModelFile import_file(const fs::path& file, const std::optional<fs::path>& weights,
+                      const Registry& registry) {
+  const std::string extension = extension_of(file);
+  if (extension == ".onnx") return import_onnx(file, registry);
+  if (extension == ".cfg") return import_darknet(file, weights, registry);
+  if (extension == ".chunks") return import_beatmup(file, registry);
+  return read_model_file(file, registry);
+}
+
+/// Gives an origin to all that an importer made without one.
+void attribute(Setting& setting, const Origin& origin) {
+  if (setting.origin.source.empty()) setting.origin = origin;
+  if (setting.key_origin.source.empty()) setting.key_origin = origin;
+  for (Setting& item : setting.items) attribute(item, origin);
+}
+
+Setting config_of(const ModelFile& model, const fs::path& file) {
+  Setting config = Setting::map();
+  config.set("task", model.task);
+  config.set("model", description_setting(model.description));
+  config.set("data", model.preprocessing);
+  if (!model.classes.empty()) set_key(config, {"data", "classes"}, Setting::strings(model.classes));
+  if (model.loss.kind != Setting::Kind::null) set_key(config, {"train", "loss"}, model.loss);
+  attribute(config, {.source = file.string(), .fault = Fault::data});
+  // What these lack, such as data to train on, is the caller's to give.
+  config.origin = config.find("data")->origin = config.find("model")->origin = {.source = file.string()};
+  return config;
+}
+
+std::optional<fs::path> path_at(const Setting& config, const std::string& key) {
+  return Options(get_key(config, {"model"}), "model").find<fs::path>(key);
+}
+
+/// What the file that a config imports has to say.
+ModelSource imported_by(const Setting& config, const Registry& registry, int depth = 0) {
+  const std::optional<fs::path> absolute = path_at(config, "import");
+  if (!absolute) return {};
+  const Setting written = get_key(config, {"model", "import"});
+  const fs::path file = fs::path(written.origin.folder) / written.text;
+  if (is_config(file)) {
+    if (depth == deepest_import) written.origin.fail("the model imports itself");
+    const Setting other = load_config(file);
+    ModelSource source = imported_by(other, registry, depth + 1);
+    Setting network = Setting::map();
+    for (const char* key : {"task", "model"}) {
+      if (const Setting* section = other.find(key)) network.set(key, *section);
+    }
+    lay_over(source.config, std::move(network));
+    return source;
+  }
+  std::optional<fs::path> weights = path_at(config, "weights");
+  if (extension_of(file) != ".cfg" || (weights && is_model_file(*weights))) weights.reset();
+  ModelFile model = import_file(file, weights, registry);
+  ModelSource source{config_of(model, file)};
+  if (!model.tensors.empty() || extension_of(file) != ".cfg") {
+    source.weights = std::make_shared<StoredWeights>(weights.value_or(file), std::move(model.tensors));
+  }
+  return source;
+}
+
+/// With `model.classes` the heads are new, so the imported names are no longer theirs.
+void drop_stale_classes(Setting& imported, const Setting& config) {
+  Setting* data = imported.find("data");
+  if (data != nullptr && get_key(config, {"model", "classes"}).kind != Setting::Kind::null)
+    data->erase("classes");
+}
+
+}  // namespace
+
+bool is_model_file(const fs::path& file) { return extension_of(file) == ".safetensors"; }
+
+ModelSource open_model(const fs::path& file, const std::vector<std::string>& overrides,
+                       const Registry& registry, const Setting* weights) {
+  Setting config{.kind = Setting::Kind::map, .origin = {.source = file.string()}};
+  if (is_config(file)) {
+    config = load_config(file);
+  } else {
+    set_key(config, {"model", "import"}, Setting::string(file.string()));
+    attribute(config, config.origin);
+  }
+  const auto finished = [&](Setting whole, const std::vector<std::string>& assignments) {
+    for (const std::string& assignment : assignments) apply_override(whole, assignment);
+    if (weights != nullptr) set_key(whole, {"model", "weights"}, *weights);
+    return whole;
+  };
+
+  // Overrides may point into the imported layers, so only those that decide the import come before it.
+  std::vector<std::string> deciding;
+  std::ranges::copy_if(overrides, std::back_inserter(deciding), [](const std::string& text) {
+    return text.starts_with("model.import=") || text.starts_with("model.weights=") ||
+           text.starts_with("model.classes=");
+  });
+  const Setting request = finished(config, deciding);
+  ModelSource source = imported_by(request, registry);
+  drop_stale_classes(source.config, request);
+  lay_over(source.config, std::move(config));
+  source.config = finished(std::move(source.config), overrides);
+  return source;
+}
+
+}  // namespace lamina

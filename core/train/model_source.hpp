@@ -1,0 +1,24 @@
+#pragma once
+
+#include <lamina/registry.hpp>
+
+#include "train/weights.hpp"
+
+namespace lamina {
+
+/// A config, with what `model.import` names laid under it.
+struct ModelSource {
+  Setting config;
+  std::shared_ptr<const StoredWeights> weights;  ///< The imported file's, if it has any.
+};
+
+/// Whether a MODEL is a file that Lamina wrote.
+[[nodiscard]] bool is_model_file(const std::filesystem::path& file);
+
+/// Opens a MODEL, and applies the overrides. Any file but YAML stands for a config that imports it.
+/// `weights` takes the place of `model.weights`.
+[[nodiscard]] ModelSource open_model(const std::filesystem::path& file,
+                                     const std::vector<std::string>& overrides, const Registry& registry,
+                                     const Setting* weights = nullptr);
+
+}  // namespace lamina

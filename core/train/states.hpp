@@ -1,0 +1,49 @@
+#pragma once
+
+#include "runtime/engine.hpp"
+#include "train/step_graph.hpp"
+
+namespace lamina {
+
+/// What became of a recipe's stored weights.
+struct LoadedWeights {
+  std::filesystem::path file;
+  Index tensors = 0;
+  std::vector<std::string> fresh;  ///< A head's tensors that start anew, as its number of classes differs.
+};
+
+/// All that a run keeps from step to step.
+struct Snapshot {
+  NamedTensors weights;   ///< What the model predicts with: the average, if one is kept.
+  NamedTensors training;  ///< The rest, by the names of their states.
+};
+
+/// Gives an engine the states that a recipe's graphs use, and reads them back.
+class States {
+ public:
+  States(const Recipe& recipe, Engine& engine) : recipe_(recipe), engine_(engine) {}
+
+  /// Takes the place of stored and initial weights. It must come before the first `provide`.
+  void restore(Snapshot snapshot, const std::filesystem::path& file);
+  /// Reads the stored weights and checks them. For training, a head that does not fit them starts anew.
+  void begin(const Network& network, Mode mode);
+  /// Makes those of the graph's states that the engine lacks, after a `begin` for the first network.
+  void provide(const Network& network, Mode mode);
+
+  [[nodiscard]] const std::optional<LoadedWeights>& loaded() const { return loaded_; }
+  [[nodiscard]] Snapshot snapshot() const;
+
+ private:
+  [[nodiscard]] HostTensor first_value(const Parameter& parameter) const;
+  void create(const std::string& name, const Value& value, const Parameter* parameter);
+
+  const Recipe& recipe_;
+  Engine& engine_;
+  std::shared_ptr<const StoredWeights> stored_;
+  std::optional<NamedTensors> restored_;
+  std::optional<LoadedWeights> loaded_;
+  std::set<std::string> tensors_;  ///< The model's.
+  std::set<std::string> states_;   ///< The engine's.
+};
+
+}  // namespace lamina
