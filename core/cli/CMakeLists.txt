@@ -5,6 +5,7 @@ add_executable(lamina_program
   bench.cpp
   check.cpp
   command_line.cpp
+  config_flags.cpp
   eval.cpp
   inspect.cpp
   invocation.cpp
@@ -13,6 +14,7 @@ add_executable(lamina_program
   plugins.cpp
   predict.cpp
   progress_bar.cpp
+  stop_signals.cpp
   text.cpp
   train.cpp)
 set_target_properties(lamina_program PROPERTIES OUTPUT_NAME lamina)

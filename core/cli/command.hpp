@@ -34,15 +34,33 @@ inline constexpr Flag precision{"precision", "NAME", "fp32, tf32, bf16, fp16 or 
 inline constexpr Flag seed{"seed", "N", "the seed of all random choices (0)"};
 inline constexpr Flag threads{"threads", "N", "CPU threads (the cores that the process may use)"};
 inline constexpr Flag trace{"trace", "FILE", "write each kernel's times in Chrome's trace format"};
-inline constexpr Flag weights{"weights", "FILE", "take the weights from this safetensors file"};
+inline constexpr Flag weights{"weights", "FILE", "take the weights from this file"};
+inline constexpr Flag size{"size", "WIDTH[xHEIGHT]", "the size of the model's input"};
 }  // namespace flag
 
 /// A command's own options, and then those of every command that runs a model.
 [[nodiscard]] inline std::vector<Flag> with_model_flags(std::vector<Flag> flags) {
   for (const Flag& shared :
-       {flag::weights, flag::backend, flag::precision, flag::threads, flag::seed, flag::trace}) {
+       {flag::weights, flag::size, flag::backend, flag::precision, flag::threads, flag::seed, flag::trace}) {
     flags.push_back(shared);
   }
+  return flags;
+}
+
+/// Adds those that say how to prepare pictures and how to read a model's outputs.
+[[nodiscard]] inline std::vector<Flag> with_picture_flags(std::vector<Flag> flags) {
+  flags.insert(flags.end(), {{"fit", "NAME", "stretch, crop, letterbox or none"},
+                             {"channel-order", "NAME", "rgb or bgr"},
+                             {"mean", "X[,X,X]", "subtracted from pixels scaled to 0..1"},
+                             {"std", "X[,X,X]", "what they are then divided by"},
+                             {"region", "L,T,R,B", "use only this part of each picture, in its pixels"},
+                             {"rotate", "DEGREES", "turn it clockwise by 90, 180 or 270"},
+                             {"classes", "FILE", "class names, one a line"},
+                             {"task", "NAME", "classify, detect, restore or regress"},
+                             {"head", "NAME", "a detector's output layout, such as yolov5 or yolov8"},
+                             {"conf", "X", "the least score of a box (0.25; for eval, 0.005)"},
+                             {"iou", "X", "the overlap above which a weaker box is dropped (0.45)"},
+                             {"nms", "NAME", "hard or soft"}});
   return flags;
 }
 

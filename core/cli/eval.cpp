@@ -30,11 +30,31 @@ Recipe recipe_with_data(Invocation& call) {
   }
   Recipe recipe = read_recipe(source, call.registry());
   if (!has_data(recipe)) {
-    throw Error(Fault::usage, model.string() +
-                                  ": there is no labelled data to score it on; give --data a folder of IDX "
-                                  "files, or a config that has a data section");
+    throw Error(
+        Fault::usage,
+        model.string() + ": there is no labelled data to score it on; give --data a folder or a config");
   }
   return recipe;
+}
+
+void print_classes(const Breakdown& breakdown, const Reading& reading) {
+  if (breakdown.classes.empty()) return;
+  constexpr Table::Align right = Table::Align::right;
+  std::map<Index, std::pair<Index, Index>> rivals;  // For each class, how often it was taken for which other.
+  for (const auto& [cell, count] : breakdown.confusion) {
+    if (cell.first != cell.second && count > rivals[cell.first].first)
+      rivals[cell.first] = {count, cell.second};
+  }
+  Table table({{"class"},
+               {"count", right},
+               {breakdown.class_metric, right},
+               {breakdown.confusion.empty() ? "" : "most often taken for"}});
+  for (const ClassScore& score : breakdown.classes) {
+    const auto [count, rival] = rivals[score.id];
+    table.add({score.name, grouped(score.samples), Metric{.value = score.value, .is_share = true}.text(),
+               count == 0 ? "" : fmt::format("{} ({})", reading.class_name(rival), count)});
+  }
+  table.print();
 }
 
 void run(Invocation& call) {
@@ -50,9 +70,11 @@ void run(Invocation& call) {
     return evaluate_model(runner, dataset, [&](const Progress& progress) { bar.update("eval", progress); });
   });
   bar.clear();
+  const bool per_class = call.flags().has("per-class");
   if (call.json()) {
-    print_json(evaluation);
+    print_json(evaluation, per_class);
   } else {
+    if (per_class) print_classes(evaluation.breakdown, {.classes = dataset.classes});
     fmt::print("{} samples: {}\n", grouped(evaluation.samples), metrics_text(evaluation.metrics));
   }
   call.write_trace(runner);
@@ -61,13 +83,16 @@ void run(Invocation& call) {
 }  // namespace
 
 Command eval_command() {
-  return {.name = "eval",
-          .operands = {"MODEL"},
-          .summary = "Scores a model on labelled data.",
-          .example = "lamina eval runs/first/best.safetensors --data /usr/share/datasets/fashion-mnist",
-          .flags = with_model_flags({{"data", "PATH", "a folder of IDX files, or a config whose data to use"},
-                                     {"batch", "N", "samples in a batch (train.batch)"}}),
-          .run = run};
+  return {
+      .name = "eval",
+      .operands = {"MODEL"},
+      .summary = "Scores a model on labelled data.",
+      .example = "lamina eval runs/first/best.safetensors --data /usr/share/datasets/fashion-mnist",
+      .flags = with_model_flags(with_picture_flags(
+          {{"data", "PATH", "class folders, a YOLO data.yaml, pictures to restore, IDX files or a config"},
+           {"batch", "N", "samples in a batch (train.batch)"},
+           {"per-class", nullptr, "also give each class's score and its mix-ups"}})),
+      .run = run};
 }
 
 }  // namespace lamina::cli

@@ -66,6 +66,7 @@ Command inspect_command() {
           .flags = {{"train", nullptr, "show the training step's plan"},
                     flag::batch,
                     flag::weights,
+                    flag::size,
                     flag::backend,
                     flag::precision,
                     flag::threads,

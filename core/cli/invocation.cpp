@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/split.hpp>
 #include <fmt/core.h>
 
+#include "cli/config_flags.hpp"
 #include "cli/json.hpp"
 #include "cli/text.hpp"
 #include "formats/files.hpp"
@@ -43,15 +44,13 @@ void Invocation::note(const std::string& message) {
 
 ModelSource Invocation::source() {
   ModelSource source = open_model(line_.operands.at(0), line_.overrides, registry_, flags_.raw("weights"));
-  if (const Setting* seed = flags_.raw("seed")) source.config.set("seed", *seed);
-  if (const auto list = flags_.find<std::string>("backend")) {
-    source.config.set("backends", Setting::strings(split_backends(*list)));
-  }
+  apply_config_flags(flags_, source.config);
   return source;
 }
 
 std::vector<Target> Invocation::open(const std::vector<std::string>& backends, Mode mode) {
-  const auto precision = flags_.get_or<std::string>("precision", "fp32");
+  std::string& precision = choices_->try_emplace("precision", "fp32").first->second;
+  precision = flags_.get_or("precision", precision);
   if (mode == Mode::training) {
     for (const std::string& backend : backends) {
       const std::size_t at = backend.find('@');
@@ -64,7 +63,8 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
   }
   const DeviceOptions defaults{.threads = flags_.get_or("threads", 0, {.low = 1, .high = 4096}),
                                .precision = parse_precision(precision),
-                               .training = mode == Mode::training};
+                               .training = mode == Mode::training,
+                               .choices = choices_};
   const auto warn = [](std::string_view reason) {
     fmt::print(stderr, "skipped a backend: {}\n",
                printable(std::string(reason.substr(0, reason.find('\n')))));

@@ -31,6 +31,9 @@ class Invocation {
   /// Opens backends with `--threads` and `--precision`, and says what it got.
   [[nodiscard]] std::vector<Target> open(const std::vector<std::string>& backends, Mode mode);
 
+  /// What `open` and its devices have chosen. They abide by what is put here beforehand.
+  [[nodiscard]] const std::shared_ptr<Choices>& choices() { return choices_; }
+
   /// With `--trace`, profiles the first runs of each of the runner's plans.
   void start_trace(Runner& runner);
   /// With `--trace`, writes what the runner has profiled.
@@ -41,6 +44,7 @@ class Invocation {
   Options flags_;
   Registry registry_;
   LoadedPlugins plugins_;
+  std::shared_ptr<Choices> choices_ = std::make_shared<Choices>();
 };
 
 /// Throws a usage error that says how to give weights, if the recipe has none.

@@ -67,7 +67,22 @@ void print_json(const TrainingResult& result) {
   print(json);
 }
 
-void print_json(const Evaluation& evaluation) { print(evaluation_fields(evaluation)); }
+void print_json(const Evaluation& evaluation, bool per_class) {
+  Json json = evaluation_fields(evaluation);
+  if (per_class) {
+    const Breakdown& breakdown = evaluation.breakdown;
+    json["classes"] = array_of(breakdown.classes, [&](const ClassScore& score) -> Json {
+      return {{"class_id", score.id},
+              {"name", score.name},
+              {"count", score.samples},
+              {breakdown.class_metric, score.value}};
+    });
+    json["confusion"] = array_of(breakdown.confusion, [](const auto& cell) -> Json {
+      return {{"true", cell.first.first}, {"predicted", cell.first.second}, {"count", cell.second}};
+    });
+  }
+  print(json);
+}
 
 void print_json(const FilePrediction& prediction) {
   Json json = {{"input", prediction.input.string()}};

@@ -11,7 +11,7 @@
 namespace lamina::cli {
 
 void print_json(const TrainingResult& result);
-void print_json(const Evaluation& evaluation);
+void print_json(const Evaluation& evaluation, bool per_class);
 void print_json(const FilePrediction& prediction);
 void print_json(const BenchmarkResult& result, std::span<const StepCost> profile);
 void print_json(const Inspection& inspection);

@@ -42,10 +42,8 @@ std::string clock_text(double seconds) {
 
 std::string metrics_text(std::span<const Metric> metrics) {
   std::vector<std::string> parts;
-  for (const Metric& metric : metrics) {
-    parts.push_back(metric.is_share ? fmt::format("{} {:.2f}%", metric.name, 100 * metric.value)
-                                    : fmt::format("{} {:#.4g}", metric.name, metric.value));
-  }
+  parts.reserve(metrics.size());
+  for (const Metric& metric : metrics) parts.push_back(fmt::format("{} {}", metric.name, metric.text()));
   return fmt::to_string(fmt::join(parts, "  "));
 }
 

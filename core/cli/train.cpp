@@ -3,15 +3,48 @@
 #include "cli/invocation.hpp"
 #include "cli/json.hpp"
 #include "cli/progress_bar.hpp"
+#include "cli/stop_signals.hpp"
 #include "cli/text.hpp"
+#include "formats/config_file.hpp"
+#include "train/config_changes.hpp"
+#include "train/run_log.hpp"
 
 namespace lamina::cli {
 namespace {
 
 std::string epoch_title(Index epoch, Index epochs) { return fmt::format("epoch {}/{}", epoch, epochs); }
 
+/// A run's own config.yaml resumes the folder that it lies in.
+RunFolder choose_folder(Invocation& call) {
+  const auto use = call.flags().has("resume") ? RunFolder::Use::resume : RunFolder::Use::start;
+  if (const auto out = call.flags().find<std::string>("out")) return RunFolder(*out, use);
+  const std::filesystem::path config = call.operands()[0];
+  const std::filesystem::path beside = config.has_parent_path() ? config.parent_path() : ".";
+  if (use == RunFolder::Use::resume && config.filename() == RunFolder::config_name &&
+      exists(beside / RunLog::metrics_name)) {
+    return RunFolder(beside, use);
+  }
+  return RunFolder::numbered(config.stem(), use);
+}
+
+std::optional<Checkpoint> resume(Invocation& call, const RunFolder& folder, const Recipe& recipe) {
+  std::optional<Checkpoint> checkpoint = folder.checkpoint(call.registry());
+  if (!checkpoint) {
+    if (call.flags().has("resume"))
+      call.note(folder.path().string() + " has no checkpoint yet; starting from step 0");
+    return {};
+  }
+  for (const std::string& change :
+       check_changes(load_config(folder.path() / RunFolder::config_name), recipe.config))
+    call.note(change);
+  *call.choices() = checkpoint->state.choices;
+  return checkpoint;
+}
+
 void run(Invocation& call) {
   const Recipe recipe = call.recipe();
+  RunFolder folder = choose_folder(call);
+  std::optional<Checkpoint> checkpoint = resume(call, folder, recipe);
   Runner runner(recipe, call.registry(), call.open(recipe.backends, Mode::training));
   call.start_trace(runner);
 
@@ -25,10 +58,13 @@ void run(Invocation& call) {
                           epoch_title(epoch.epoch, epoch.epochs), epoch.train_loss, epoch.images_per_second,
                           metrics_text(epoch.validation.metrics)));
   };
-  const TrainingResult result = train_model(runner, {.folder = call.flags().find<std::string>("out"),
-                                                     .name = std::filesystem::path(call.operands()[0]).stem(),
-                                                     .on_step = show_step,
-                                                     .on_epoch = show_epoch});
+  const TrainingResult result = train_model(runner, folder,
+                                            {.checkpoint = std::move(checkpoint),
+                                             .choices = call.choices(),
+                                             .on_note = [&](const std::string& note) { call.note(note); },
+                                             .must_stop = stop_was_signalled,
+                                             .on_step = show_step,
+                                             .on_epoch = show_epoch});
   if (call.json()) {
     print_json(result);
   } else {
@@ -47,7 +83,9 @@ Command train_command() {
           .operands = {"CONFIG"},
           .summary = "Trains a model, and validates and saves it after each epoch.",
           .example = "lamina train configs/fashion-mnist.yaml --out runs/first train.epochs=1",
-          .flags = with_model_flags({{"out", "DIR", "the run's folder (runs/<config name>-<n>)"}}),
+          .flags = with_model_flags(
+              {{"out", "DIR", "the run's folder (runs/<config name>-<n>)"},
+               {"resume", nullptr, "go on from the checkpoint in DIR, or in the newest such folder"}}),
           .run = run};
 }
 

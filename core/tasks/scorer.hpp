@@ -10,6 +10,9 @@ struct Metric {
   std::string name;
   double value = 0;
   bool is_share = false;  ///< From 0 to 1; people see a percentage.
+
+  /// "92.41%" or "0.2104".
+  [[nodiscard]] std::string text() const;
 };
 
 /// A sample on which a model did badly.

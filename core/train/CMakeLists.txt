@@ -2,6 +2,8 @@ target_sources(lamina PRIVATE
   adam.cpp
   benchmark.cpp
   builtins.cpp
+  checkpoint.cpp
+  config_changes.cpp
   datasets.cpp
   evaluation.cpp
   fitting.cpp
@@ -12,7 +14,12 @@ target_sources(lamina PRIVATE
   prediction.cpp
   profile.cpp
   recipe.cpp
+  report/chart.cpp
+  report/markup.cpp
+  report/report.cpp
   run_folder.cpp
+  run_log.cpp
+  run_record.cpp
   runner.cpp
   schedule.cpp
   settings.cpp
@@ -22,3 +29,8 @@ target_sources(lamina PRIVATE
   trainer.cpp
   updates.cpp
   weights.cpp)
+
+file(READ report/style.css style)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/style.css)
+file(CONFIGURE OUTPUT report_style.hpp CONTENT "constexpr const char* report_style = R\"css(@style@)css\";\n" @ONLY)
+target_include_directories(lamina PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

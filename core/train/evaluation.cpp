@@ -16,9 +16,9 @@ Evaluation evaluate_model(Runner& runner, const Dataset& dataset,
     const Runner::Scored scored = runner.score(batch, [&] { return loader.upcoming(); });
     scorer->add(scored.outputs, batch);
     loss.add(scored.loss.value_or(0), batch.size(), scored.weight);
-    if (on_batch) on_batch({loss.samples(), dataset.size(), mean()});
+    if (on_batch) on_batch({loss.samples, dataset.size(), mean()});
   }
-  Evaluation evaluation{loss.samples(), scorer->metrics(), scorer->merit(), scorer->breakdown()};
+  Evaluation evaluation{loss.samples, scorer->metrics(), scorer->merit(), scorer->breakdown()};
   if (const auto value = mean()) evaluation.metrics.insert(evaluation.metrics.begin(), {loss_name, *value});
   return evaluation;
 }

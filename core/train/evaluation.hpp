@@ -6,24 +6,21 @@
 namespace lamina {
 
 /// The mean over samples, from batches of any sizes.
-class MeanLoss {
- public:
+struct MeanLoss {
+  double total = 0;
+  double weight = 0;
+  Index samples = 0;
+
   void add(double batch_mean, Index batch_size) {
     add(batch_mean, batch_size, static_cast<double>(batch_size));
   }
-  void add(double batch_mean, Index batch_size, double weight) {
-    total_ += batch_mean * weight;
-    weight_ += weight;
-    samples_ += batch_size;
+  void add(double batch_mean, Index batch_size, double batch_weight) {
+    total += batch_mean * batch_weight;
+    weight += batch_weight;
+    samples += batch_size;
   }
 
-  [[nodiscard]] Index samples() const { return samples_; }
-  [[nodiscard]] double mean() const { return total_ / weight_; }
-
- private:
-  double total_ = 0;
-  double weight_ = 0;
-  Index samples_ = 0;
+  [[nodiscard]] double mean() const { return total / weight; }
 };
 
 /// How far a pass over some samples has come.

@@ -47,6 +47,16 @@ std::shared_ptr<const StoredWeights> Recipe::load_weights() const {
   return weights_file ? std::make_shared<StoredWeights>(*weights_file) : imported_weights;
 }
 
+ModelFile Recipe::model_file(NamedTensors weights) const {
+  const Setting written_task = get_key(config, {"task"});
+  return {.description = description,
+          .task = written_task.kind == Setting::Kind::null ? Setting::string(task_name) : written_task,
+          .loss = get_key(config, {"train", "loss"}),
+          .preprocessing = data.preprocessing.setting(),
+          .classes = data.classes,
+          .tensors = std::move(weights)};
+}
+
 Recipe read_recipe(const ModelSource& source, const Registry& registry) {
   Options root(source.config);
   const Catalog<Factory<Task>> tasks = builtin_tasks();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/settings.hpp"
+#include "formats/model_file.hpp"
 #include "train/initialization.hpp"
 #include "train/model_source.hpp"
 #include "train/settings.hpp"
@@ -26,6 +27,9 @@ struct Recipe {
   /// Null if it has none.
   [[nodiscard]] std::shared_ptr<const StoredWeights> load_weights() const;
   [[nodiscard]] Reading reading() const { return {&data.preprocessing, data.classes}; }
+
+  /// All that a file needs to run the model with these weights.
+  [[nodiscard]] ModelFile model_file(NamedTensors weights) const;
 
   /// Throws a usage error about a key, given by its path, with the place where it or its section stands.
   [[noreturn]] void fail(const std::vector<std::string>& key, const std::string& message) const;

@@ -2,87 +2,119 @@
 
 #include <charconv>
 
+#include <dirent.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 
 #include "formats/files.hpp"
 #include "formats/yaml.hpp"
+#include "train/run_log.hpp"
 
 namespace lamina {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* metrics_name = "metrics.csv";
-constexpr const char* best_name = "best.safetensors";
-constexpr const char* last_name = "last.safetensors";
+constexpr const char* parent_name = "runs";
+constexpr std::array run_files = {RunFolder::best_name,   RunFolder::last_name, RunFolder::config_name,
+                                  RunFolder::report_name, RunLog::metrics_name, RunLog::events_name};
 
-[[noreturn]] void refuse_taken(const fs::path& folder, std::string_view file) {
-  throw Error(Fault::usage, fmt::format("{} already holds a run ({}); choose another folder with --out",
-                                        folder.string(), file));
+fs::path numbered_path(const std::string& name, Index number) {
+  return fs::path(parent_name) / fmt::format("{}-{}", name, number);
 }
 
-[[noreturn]] void fail_to_write(const fs::path& file) {
-  const std::string reason = std::generic_category().message(errno);
-  throw Error(Fault::other, fmt::format("cannot write {}: {}", file.string(), reason));
+/// The highest N of a runs/NAME-N, or 0.
+Index highest_number(const std::string& name) {
+  const std::string prefix = name + "-";
+  int highest = 0;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(parent_name, absent)) {
+    const std::string other = entry.path().filename().string();
+    if (!other.starts_with(prefix)) continue;
+    int number = 0;
+    const char* end = other.data() + other.size();
+    if (std::from_chars(&other[prefix.size()], end, number).ptr == end) highest = std::max(highest, number);
+  }
+  return highest;
 }
 
-/// The N of a name PREFIX-N, or 0.
-Index run_number(const std::string& name, const std::string& prefix) {
-  int number = 0;
-  if (name.starts_with(prefix)) std::from_chars(&name[prefix.size()], name.data() + name.size(), number);
-  return number;
+/// The system releases it when the process ends, however it ends. A file system without locks gives none.
+std::shared_ptr<void> lock_folder(const fs::path& path) {
+  DIR* folder = opendir(path.c_str());
+  if (folder == nullptr) return {};
+  std::shared_ptr<DIR> lock(folder, closedir);
+  if (flock(dirfd(folder), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error(Fault::usage, fmt::format("{} is in use by a run that is still going", path.string()));
+  }
+  return lock;
+}
+
+/// A process that is killed as it writes leaves these.
+void remove_partial_files(const fs::path& folder) {
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    const fs::path name = entry.path().filename();
+    if (name.extension() == ".partial" && std::ranges::count(run_files, name.stem().stem()) > 0)
+      fs::remove(entry.path());
+  }
 }
 
 }  // namespace
 
-RunFolder::RunFolder(fs::path path, const Setting& config, const std::vector<Metric>& task_metrics)
-    : path_(std::move(path)), validation_columns_(1 + task_metrics.size()) {
+RunFolder::RunFolder(fs::path path, Use use) : path_(std::move(path)), use_(use) {
+  if (path_.empty()) throw Error(Fault::usage, "the run's folder has an empty name");
+  if (fs::is_directory(path_)) claim();
+}
+
+RunFolder RunFolder::numbered(const std::string& name, Use use) {
+  if (use == Use::start) {
+    RunFolder folder;
+    folder.name_ = name;
+    return folder;
+  }
+  const Index number = highest_number(name);
+  if (number == 0) {
+    throw Error(Fault::usage, fmt::format("there is no {}/{}-N to resume; name the run's folder with --out",
+                                          parent_name, name));
+  }
+  return RunFolder(numbered_path(name, number), use);
+}
+
+void RunFolder::claim() {
+  lock_ = lock_folder(path_);
+  const auto holds = [&](const char* name) { return fs::exists(path_ / name); };
+  // Before its first checkpoint a run has nothing to lose, and it is known by its log.
+  if (use_ == Use::resume && (holds(last_name) || holds(RunLog::events_name))) return;
+  for (const char* name : run_files) {
+    if (!holds(name)) continue;
+    throw Error(
+        Fault::usage,
+        fmt::format("{} already holds a run ({}); {}choose another folder with --out", path_.string(), name,
+                    use_ == Use::start ? "go on with it by --resume, or " : "it has no checkpoint, so "));
+  }
+}
+
+std::optional<Checkpoint> RunFolder::checkpoint(const Registry& registry) const {
+  if (use_ == Use::start || !lock_ || !fs::exists(path_ / last_name)) return {};
+  return read_checkpoint(path_ / last_name, registry);
+}
+
+void RunFolder::open(const Setting& config) {
+  if (path_.empty()) {
+    make_folder(parent_name);
+    Index number = highest_number(name_);
+    while (!fs::create_directory(path_ = numbered_path(name_, ++number))) {
+    }
+  }
   make_folder(path_);
-  for (const char* name : {best_name, last_name, config_name}) {
-    if (fs::exists(path_ / name)) refuse_taken(path_, name);
+  if (!lock_) {
+    // It was not there at first, so whatever it holds now is another run's.
+    use_ = Use::start;
+    claim();
   }
-  // Of two runs that get this far together, only one can create the file.
-  const fs::path metrics_path = path_ / metrics_name;
-  metrics_.reset(std::fopen(metrics_path.c_str(), "wx"));
-  if (!metrics_ && errno == EEXIST) refuse_taken(path_, metrics_name);
-  if (!metrics_) fail_to_write(metrics_path);
-
+  remove_partial_files(path_);
+  // The log comes first, as it marks the folder as this run's.
+  std::ofstream(path_ / RunLog::events_name, std::ios::app).flush();
   write_atomically(path_ / config_name, yaml_text(config));
-  std::string header = "kind,epoch,step,learning_rate,train_loss,val_loss";
-  for (const Metric& metric : task_metrics) header += ",val_" + metric.name;
-  append(header);
-}
-
-fs::path RunFolder::make_numbered(const std::string& name) {
-  const fs::path parent = "runs";
-  const std::string prefix = name + "-";
-  make_folder(parent);
-  Index number = 0;
-  for (const auto& entry : fs::directory_iterator(parent)) {
-    number = std::max(number, run_number(entry.path().filename().string(), prefix));
-  }
-  while (true) {
-    fs::path folder = parent / (prefix + std::to_string(++number));
-    if (fs::create_directory(folder)) return folder;
-  }
-}
-
-void RunFolder::log(const MetricsRow& row) {
-  std::string line = fmt::format("{},{},{},{},{}", row.validation.empty() ? "step" : "epoch", row.epoch,
-                                 row.step, row.learning_rate, row.train_loss);
-  for (const Metric& metric : row.validation) line += fmt::format(",{}", metric.value);
-  append(line.append(validation_columns_ - row.validation.size(), ','));
-}
-
-void RunFolder::save(const ModelFile& model, bool is_best) const {
-  write_model_file(path_ / last_name, model);
-  if (is_best) write_model_file(path_ / best_name, model);
-}
-
-void RunFolder::append(const std::string& line) {
-  if (std::fputs((line + "\n").c_str(), metrics_.get()) == EOF || std::fflush(metrics_.get()) != 0) {
-    fail_to_write(path_ / metrics_name);
-  }
 }
 
 }  // namespace lamina

@@ -1,43 +1,41 @@
 #pragma once
 
-#include <cstdio>
-
-#include "formats/model_file.hpp"
-#include "tasks/task.hpp"
+#include "train/checkpoint.hpp"
 
 namespace lamina {
 
-/// A line of metrics.csv.
-struct MetricsRow {
-  Index epoch = 0;  ///< From 1.
-  Index step = 0;   ///< How many have been taken.
-  double learning_rate = 0;
-  double train_loss = 0;
-  std::vector<Metric> validation;  ///< Empty within an epoch.
-};
-
-/// The files that a training run leaves. It never takes over another run's.
+/// Where a training run keeps its files. It never takes over another run's, and no two processes have one
+/// folder at once.
 class RunFolder {
  public:
   static constexpr const char* config_name = "config.yaml";
+  static constexpr const char* report_name = "report.html";
+  static constexpr const char* best_name = "best.safetensors";
+  static constexpr const char* last_name = "last.safetensors";
 
-  /// Makes the folder if need be, and writes the config. Throws a usage error if it holds a run already.
-  RunFolder(std::filesystem::path path, const Setting& config, const std::vector<Metric>& task_metrics);
+  enum class Use : std::uint8_t { start, resume };
 
-  /// Makes `runs/NAME-N`, with an N above those that are there.
-  [[nodiscard]] static std::filesystem::path make_numbered(const std::string& name);
+  /// To start in a folder that holds a run is a usage error. Nothing is written before `open`.
+  explicit RunFolder(std::filesystem::path path, Use use = Use::start);
+  /// `runs/NAME-N`. To start, N will be above those that are there; to resume, it is the highest.
+  [[nodiscard]] static RunFolder numbered(const std::string& name, Use use);
 
+  /// Empty for a new numbered folder, until it is open.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// The checkpoint to resume from, if the run came as far as one.
+  [[nodiscard]] std::optional<Checkpoint> checkpoint(const Registry& registry) const;
 
-  void log(const MetricsRow& row);
-  void save(const ModelFile& model, bool is_best) const;
+  /// Makes the folder if need be, and writes the config.
+  void open(const Setting& config);
 
  private:
-  void append(const std::string& line);
+  RunFolder() = default;
+  void claim();
 
   std::filesystem::path path_;
-  std::size_t validation_columns_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> metrics_{nullptr, std::fclose};
+  std::string name_;
+  Use use_ = Use::start;
+  std::shared_ptr<void> lock_;
 };
 
 }  // namespace lamina

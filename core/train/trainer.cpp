@@ -1,31 +1,22 @@
 #include "train/trainer.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "config/keys.hpp"
 #include "data/loader.hpp"
 #include "train/fitting.hpp"
-#include "train/run_folder.hpp"
+#include "train/run_record.hpp"
 
 namespace lamina {
 namespace {
 
-/// How long a run is. One that is given in steps may end within an epoch.
-struct Length {
-  Index steps = 0;
-  Index epochs = 0;
-  Index samples = 0;
-};
-
-Length run_length(const TrainSettings& settings, Index samples) {
-  const Index per_epoch = ceil_div(samples, settings.batch);
-  const Index steps = settings.steps.value_or(settings.epochs * per_epoch);
-  return {.steps = steps,
-          .epochs = ceil_div(steps, per_epoch),
-          .samples = steps / per_epoch * samples + steps % per_epoch * settings.batch};
+std::vector<Workload> run_workloads(const Datasets& data, const TrainSettings& settings, Index batch) {
+  std::vector<Workload> all = pass_workloads(Purpose::train, data.train, batch);
+  if (settings.accumulate > 1 && data.train.size() > batch)
+    all.push_back({Purpose::accumulate, all[0].batch});
+  std::ranges::move(pass_workloads(Purpose::score, data.validation, batch), std::back_inserter(all));
+  return all;
 }
 
 /// Blames the batch size if the model can take the full batches but not the short last one.
@@ -44,138 +35,157 @@ void compile_plans(Runner& runner, Purpose purpose, const Dataset& dataset) {
   }
 }
 
+std::string loading_note(const LoadedWeights& loaded) {
+  std::string note = fmt::format("loaded {} tensors from {}", loaded.tensors, loaded.file.string());
+  if (loaded.fresh.empty()) return note;
+  return note +=
+         fmt::format("; starting anew, for another number of classes: {}", fmt::join(loaded.fresh, ", "));
+}
+
+/// A new run's state, or the checkpoint's once it is known to suit the data.
+RunState opening_state(Runner& runner, const Datasets& data, TrainingOptions& options) {
+  RunState state{.data = fmt::format("{} / {}", data.train.size(), data.validation.size())};
+  for (const Target& target : runner.targets())
+    state.devices.push_back(fmt::format("{}: {}", target.name, target.device->description()));
+  if (!options.checkpoint) return state;
+
+  auto& [file, saved, tensors] = *options.checkpoint;
+  if (saved.data != state.data) {
+    throw Error(Fault::data, fmt::format("{}: the samples are not those that the run had; put them back, or "
+                                         "start a new run from it with --weights",
+                                         file.string()));
+  }
+  const Index steps = Timeline(runner.recipe().train, data.train.size()).steps();
+  if (saved.step > steps) {
+    runner.recipe().fail(
+        {"train"},
+        fmt::format("the run has taken {} steps already, and this config asks for {}", saved.step, steps));
+  }
+  options.on_note(
+      saved.validated_step == steps
+          ? fmt::format("{} is finished already", file.parent_path().string())
+          : fmt::format("resuming {} at step {} of {}", file.parent_path().string(), saved.step, steps));
+  if (saved.devices != state.devices) {
+    options.on_note(
+        fmt::format("the run was on {}, so its last bits may differ from those that it would have had there",
+                    fmt::join(saved.devices, " and ")));
+  }
+  saved.devices = state.devices;
+  runner.states().restore(std::move(tensors), file);
+  return std::move(saved);
+}
+
 class Trainer {
  public:
-  Trainer(Runner& runner, const Datasets& data, const TrainingOptions& options)
+  Trainer(Runner& runner, const Datasets& data, RunFolder& folder, RunState state,
+          const TrainingOptions& options)
       : runner_(runner),
         recipe_(runner.recipe()),
         options_(options),
         data_(data),
-        length_(run_length(recipe_.train, data_.train.size())) {}
+        folder_(folder),
+        record_(runner, data, folder, std::move(state), options.choices),
+        timeline_(record_.timeline()),
+        state_(record_.state()) {}
 
   TrainingResult run() {
     const Stopwatch watch;
-    EpochResult result;
-    while (epoch_ < length_.epochs) {
-      ++epoch_;
-      result = run_epoch();
+    EpochResult result{.epoch = timeline_.epochs(), .epochs = timeline_.epochs()};
+    if (state_.validated_step == timeline_.steps())
+      result.validation = evaluate_model(runner_, data_.validation);
+    while (state_.validated_step < timeline_.steps()) {
+      result = run_epoch(timeline_.epoch_of(state_.validated_step));
       if (options_.on_epoch) options_.on_epoch(result);
     }
-    return {.folder = folder().path(), .steps = step_, .seconds = watch.seconds(), .last_epoch = result};
+    return {.folder = folder_.path(), .steps = state_.step, .seconds = watch.seconds(), .last_epoch = result};
   }
 
  private:
-  /// It is made after the first step, so that a run which its devices cannot take leaves nothing behind.
-  RunFolder& folder() {
-    if (!folder_) {
-      folder_ = std::make_unique<RunFolder>(
-          options_.folder ? *options_.folder : RunFolder::make_numbered(options_.name), recipe_.config,
-          recipe_.task->make_scorer(recipe_.reading())->metrics());
-    }
-    return *folder_;
+  EpochResult run_epoch(Index epoch) {
+    EpochResult result{.epoch = epoch, .epochs = timeline_.epochs()};
+    if (state_.step < timeline_.end_step(epoch)) result.images_per_second = take_steps(epoch);
+    result.train_loss = state_.epoch_loss.mean();
+    result.validation =
+        evaluate_model(runner_, data_.validation, [this](const Progress& /*progress*/) { stop_if_asked(); });
+    record_.add_validation(result.validation);
+    since_checkpoint_ = {};
+    return result;
   }
 
-  EpochResult run_epoch() {
-    const MeanLoss loss = take_steps();
-
-    const ModelFile model = snapshot();
-    const Evaluation validation = evaluate_model(runner_, data_.validation);
-    if (!std::isfinite(validation.metrics[0].value)) diverged("the validation loss");
-    folder().save(model, !best_merit_ || validation.merit > *best_merit_);
-    best_merit_ = std::max(best_merit_.value_or(validation.merit), validation.merit);
-    folder().log({epoch_, step_, learning_rate_, loss.mean(), validation.metrics});
-    return {.epoch = epoch_,
-            .epochs = length_.epochs,
-            .train_loss = loss.mean(),
-            .images_per_second = rate_,
-            .validation = validation};
-  }
-
-  MeanLoss take_steps() {
+  /// Returns their samples a second.
+  double take_steps(Index epoch) {
     const Stopwatch watch;
     const TrainSettings& settings = recipe_.train;
-    Loader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch_) : data_.train, recipe_.data,
-                  {settings.batch, epoch_, recipe_.seed});
-    const NextBatch upcoming = [&] { return step_ + 1 < length_.steps ? loader.upcoming() : nullptr; };
-    MeanLoss epoch_loss;
-    for (Batch batch; step_ < length_.steps && loader.next(batch);) {
-      learning_rate_ = settings.learning_rate * settings.schedule.factor(step_, length_.steps);
-      const double loss = runner_.train(batch, {step_, learning_rate_}, upcoming);
-      RunFolder& files = folder();
-      ++step_;
-      samples_ += batch.size();
-      if (!std::isfinite(loss)) {
-        // The first loss comes before any update, so no rate can be to blame for it.
-        step_ == 1 ? diverged("the loss", "Check the starting weights, and that the outputs suit the loss")
-                   : diverged("the loss");
+    const Index first_batch = (state_.step - timeline_.first_step(epoch)) * settings.accumulate;
+    Loader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch) : data_.train, recipe_.data,
+                  {settings.batch, epoch, recipe_.seed, first_batch});
+    const Index start = timeline_.samples_before(state_.step);
+    double rate = 0;
+    while (state_.step < timeline_.end_step(epoch)) {
+      record_.add_step(take_step(loader));
+      stop_if_asked();
+      if (since_checkpoint_.seconds() >= settings.checkpoint_seconds) {
+        record_.save_checkpoint();
+        since_checkpoint_ = {};
       }
-
-      epoch_loss.add(loss, batch.size());
-      rate_ = static_cast<double>(epoch_loss.samples()) / watch.seconds();
-      if (settings.log_every && step_ % *settings.log_every == 0) {
-        files.log({epoch_, step_, learning_rate_, loss});
-      }
+      const Index done = timeline_.samples_before(state_.step);
+      rate = static_cast<double>(done - start) / watch.seconds();
       if (options_.on_step) {
-        options_.on_step(epoch_, length_.epochs, {samples_, length_.samples, epoch_loss.mean(), rate_});
+        options_.on_step(epoch, timeline_.epochs(),
+                         {done, timeline_.samples_before(timeline_.steps()), state_.epoch_loss.mean(), rate});
       }
     }
-    return epoch_loss;
+    return rate;
   }
 
-  [[nodiscard]] ModelFile snapshot() const {
-    ModelFile model{.description = recipe_.description,
-                    .task = recipe_.config.find("task") != nullptr ? *recipe_.config.find("task")
-                                                                   : Setting::string(recipe_.task_name),
-                    .loss = get_key(recipe_.config, {"train", "loss"}),
-                    .preprocessing = recipe_.data.preprocessing.setting(),
-                    .classes = data_.train.classes,
-                    .tensors = runner_.weights()};
-    for (const auto& [name, tensor] : model.tensors) {
-      if (!std::ranges::all_of(tensor.values(), [](float value) { return std::isfinite(value); }))
-        diverged(name);
+  MeanLoss take_step(Loader& loader) {
+    const Index samples = timeline_.samples_in(state_.step);
+    StepPart part{.step = state_.step, .learning_rate = record_.learning_rate(state_.step)};
+    MeanLoss loss;
+    for (; loss.samples < samples && loader.next(batch_); ++part.place) {
+      const bool ends_step = loss.samples + batch_.size() == samples;
+      const bool ends_run = ends_step && part.step + 1 == timeline_.steps();
+      part.purpose = ends_step ? Purpose::train : Purpose::accumulate;
+      part.share = static_cast<double>(batch_.size()) / static_cast<double>(samples);
+      loss.add(runner_.train(batch_, part, [&] { return ends_run ? nullptr : loader.upcoming(); }),
+               batch_.size());
     }
-    return model;
+    return loss;
   }
 
-  [[noreturn]] void diverged(const std::string& what,
-                             const char* advice = "Try a lower train.optimizer.lr") const {
-    const std::string kept =
-        best_merit_ ? fmt::format("{} keeps the weights of epoch {}", folder_->path().string(), epoch_ - 1)
-                    : "no weights were saved";
-    throw Error(Fault::diverged, fmt::format("training diverged at step {}: {} is not finite; {}. {}.", step_,
-                                             what, kept, advice));
+  void stop_if_asked() {
+    if (!options_.must_stop()) return;
+    record_.save_checkpoint();
+    throw Error(Fault::other,
+                fmt::format("stopped at step {} of {}; to go on: lamina train {} --resume", state_.step,
+                            timeline_.steps(), (folder_.path() / RunFolder::config_name).string()));
   }
 
   Runner& runner_;
   const Recipe& recipe_;
   const TrainingOptions& options_;
   const Datasets& data_;
-  Length length_;
-  std::unique_ptr<RunFolder> folder_;
-
-  Index epoch_ = 0;  ///< The one under way, from 1.
-  Index step_ = 0;   ///< These two count what is done.
-  Index samples_ = 0;
-  double learning_rate_ = 0;
-  double rate_ = 0;  ///< Samples a second in this epoch.
-  std::optional<double> best_merit_;
+  const RunFolder& folder_;
+  RunRecord record_;
+  const Timeline& timeline_;
+  const RunState& state_;
+  Batch batch_;
+  Stopwatch since_checkpoint_;
 };
 
 }  // namespace
 
-TrainingResult train_model(Runner& runner, const TrainingOptions& options) {
+TrainingResult train_model(Runner& runner, RunFolder& folder, TrainingOptions options) {
+  const TrainSettings& settings = runner.recipe().train;
   const Datasets data = open_datasets(runner.recipe(), runner.registry());
-  const auto workloads = [&](Index batch) {
-    std::vector<Workload> all = pass_workloads(Purpose::train, data.train, batch);
-    std::ranges::move(pass_workloads(Purpose::score, data.validation, batch), std::back_inserter(all));
-    return all;
-  };
-  const Index batch = runner.recipe().train.batch;
-  return advising(runner, {batch, workloads, "set train.batch="}, [&] {
+  RunState state = opening_state(runner, data, options);
+  const auto workloads = [&](Index batch) { return run_workloads(data, settings, batch); };
+  return advising(runner, {settings.batch, workloads, "set train.batch="}, [&] {
     compile_plans(runner, Purpose::train, data.train);
     compile_plans(runner, Purpose::score, data.validation);
-    runner.reserve(workloads(batch));
-    return Trainer(runner, data, options).run();
+    runner.reserve(workloads(settings.batch));
+    if (const auto& loaded = runner.states().loaded()) options.on_note(loading_note(*loaded));
+    return Trainer(runner, data, folder, std::move(state), options).run();
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/evaluation.hpp"
+#include "train/run_folder.hpp"
 
 namespace lamina {
 
@@ -13,10 +13,13 @@ struct EpochResult {
 };
 
 struct TrainingOptions {
-  /// Where the run's files go. By default it is `runs/<name>-<n>`.
-  std::optional<std::filesystem::path> folder;
-  std::string name = "run";
+  std::optional<Checkpoint> checkpoint;  ///< To go on from.
+  /// The ones that the devices were opened with.
+  std::shared_ptr<const Choices> choices = std::make_shared<Choices>();
 
+  std::function<void(const std::string&)> on_note = [](const std::string& /*note*/) {};
+  /// Asked after each step and each batch of validation. On a yes the run saves a checkpoint and throws.
+  std::function<bool()> must_stop = [] { return false; };
   /// The progress is that of the whole run, and its loss and rate those of this epoch.
   std::function<void(Index epoch, Index epochs, const Progress&)> on_step;
   std::function<void(const EpochResult&)> on_epoch;
@@ -31,7 +34,7 @@ struct TrainingResult {
 
 /// Trains by the runner's recipe, and validates and saves after each epoch. Whatever is wrong with the
 /// data, the weights or the backends comes to light before a file is written. A loss or weight that is not
-/// finite is a `diverged` error, which leaves the files of the last good epoch.
-[[nodiscard]] TrainingResult train_model(Runner& runner, const TrainingOptions& options);
+/// finite is a `diverged` error, which leaves the last good checkpoint.
+[[nodiscard]] TrainingResult train_model(Runner& runner, RunFolder& folder, TrainingOptions options = {});
 
 }  // namespace lamina

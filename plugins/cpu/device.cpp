@@ -1,5 +1,6 @@
 #include "device.hpp"
 
+#include <charconv>
 #include <fstream>
 
 #include <omp.h>
@@ -24,6 +25,17 @@ int usable_cores() {
   return static_cast<int>(cores);
 }
 
+/// The count decides how sums are split, so a run keeps the one that it had, if there are still cores for it.
+int choose_threads(const DeviceOptions& options) {
+  std::string& choice = (*options.choices)["cpu threads"];
+  int earlier = 0;
+  std::from_chars(choice.data(), choice.data() + choice.size(), earlier);
+  const int unasked = earlier > 0 ? std::min(earlier, usable_cores()) : usable_cores();
+  const int threads = options.threads > 0 ? options.threads : unasked;
+  choice = std::to_string(threads);
+  return threads;
+}
+
 /// Treats subnormal numbers as zero while it lives. On x86 each can cost a hundred cycles, and the
 /// momentum of a dead unit decays into them.
 class FlushSubnormals {
@@ -42,8 +54,7 @@ class FlushSubnormals {
 }  // namespace
 
 CpuDevice::CpuDevice(const DeviceOptions& options)
-    : simd_(supported_instruction_sets().at(options.index)),
-      threads_(options.threads > 0 ? options.threads : usable_cores()) {
+    : simd_(supported_instruction_sets().at(options.index)), threads_(choose_threads(options)) {
   if (options.precision != Precision::fp32)
     throw Error(Fault::backend, "the cpu backend computes in fp32 only");
 }

@@ -105,7 +105,9 @@ CudaDevice::CudaDevice(std::unique_ptr<Context> context, const DeviceOptions& op
       allows_cudnn_(environment_allows_cudnn()),
       compiler_(architecture_of(context_->device())),
       stream_(context_->make_stream()),
-      channel_(*context_, stream()) {}
+      channel_(*context_, stream()) {
+  share_choices(options.choices);
+}
 
 CudaDevice::~CudaDevice() { release_programs(); }
 

@@ -14,7 +14,9 @@ std::vector<std::string> list_devices() {
 
 std::unique_ptr<Device> open(const DeviceOptions& options) {
   gpu::require_fp32_or_fp16("gles", options.precision);
-  return std::make_unique<ComputeDevice>(find_hardware().at(options.index), options.precision);
+  auto device = std::make_unique<ComputeDevice>(find_hardware().at(options.index), options.precision);
+  device->share_choices(options.choices);
+  return device;
 }
 
 void register_with(Registry& registry) {

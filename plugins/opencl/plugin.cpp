@@ -19,6 +19,7 @@ std::unique_ptr<Device> open(const DeviceOptions& options) {
   gpu::require_fp32_or_fp16("opencl", options.precision);
   const Hardware hardware = find_hardware().at(options.index);
   auto with_buffers = std::make_unique<OpenClDevice>(hardware, options.precision, false);
+  with_buffers->share_choices(options.choices);
   // A processor only imitates images, in software.
   if (options.training || hardware.profile.software || hardware.profile.texture_width == 0)
     return with_buffers;

@@ -3,16 +3,6 @@
 #include "support/support.hpp"
 
 namespace lamina::test {
-namespace {
-
-void expect_failure(const Outcome& outcome, int status, const std::vector<std::string>& phrases) {
-  BOOST_TEST(outcome.status == status, "status " << outcome.status << ": " << outcome.err);
-  for (const std::string& phrase : phrases) {
-    BOOST_TEST(outcome.err.find(phrase) != std::string::npos, "no \"" << phrase << "\" in: " << outcome.err);
-  }
-}
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(errors, Workspace)
 
@@ -52,8 +42,8 @@ BOOST_AUTO_TEST_CASE(a_last_batch_too_small_for_batch_norm_is_explained) {
 }
 
 BOOST_AUTO_TEST_CASE(another_programs_model_is_not_read_as_yaml) {
-  write("net.onnx", "\x08\x07");
-  expect_failure(lamina("inspect net.onnx"), 3, {"net.onnx: Lamina cannot open .onnx files"});
+  write("net.pth", "PK\x03\x04");
+  expect_failure(lamina("inspect net.pth"), 3, {"net.pth: Lamina cannot open .pth files"});
 }
 
 BOOST_AUTO_TEST_CASE(a_place_that_cannot_be_written_is_named_before_any_training) {
@@ -137,7 +127,7 @@ BOOST_AUTO_TEST_CASE(divergence_keeps_the_last_good_files) {
   // One step an epoch, each of which multiplies the weights by -999, until the outputs overflow.
   expect_failure(lamina("train net.yaml --out run train.batch=100 train.epochs=30 train.schedule=constant "
                         "'train.optimizer={lr: 1, weight_decay: 1000}'"),
-                 6, {"diverged", "run keeps the weights of epoch"});
+                 6, {"diverged", "run keeps the checkpoint of step"});
   const std::string score = succeed("eval run/last.safetensors --json");
   BOOST_TEST(score.find("\"loss\":null") == std::string::npos, score);
 

@@ -5,9 +5,16 @@
 #include <sys/wait.h>
 
 #include "formats/files.hpp"
-#include "verify/tensors.hpp"
+#include "support/support.hpp"
 
 namespace lamina::test {
+
+void expect_failure(const Outcome& outcome, int status, const std::vector<std::string>& phrases) {
+  BOOST_TEST(outcome.status == status, "status " << outcome.status << ": " << outcome.err);
+  for (const std::string& phrase : phrases) {
+    BOOST_TEST(outcome.err.find(phrase) != std::string::npos, "no \"" << phrase << "\" in: " << outcome.err);
+  }
+}
 
 Workspace::Workspace() {
   write("data/train-images-idx3-ubyte.gz", gzipped(idx_bytes(pictures(train_samples))));

@@ -11,6 +11,9 @@ struct Outcome {
   std::string err;
 };
 
+/// The test fails unless the command ended with this status, and said each of the phrases on standard error.
+void expect_failure(const Outcome& outcome, int status, const std::vector<std::string>& phrases);
+
 /// A user's folder, with `net.yaml` and its data: noisy 8x8 pictures of a bar at one of three heights.
 class Workspace : public TempFolder {
  public:

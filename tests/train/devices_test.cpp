@@ -28,7 +28,10 @@ class Setup {
         device(&mock_of(targets)),
         runner(recipe, registry, std::move(targets)) {}
 
-  void train() { std::ignore = train_model(runner, {.folder = folder / "run"}); }
+  void train() {
+    RunFolder run(folder / "run");
+    std::ignore = train_model(runner, run);
+  }
 
   /// The message with which training fails, having written nothing.
   std::string failure() {

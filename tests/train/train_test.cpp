@@ -1,14 +1,8 @@
 #include <cmath>
 
 #include "data/convert.hpp"
-#include "data/settings.hpp"
-#include "formats/yaml.hpp"
-#include "layers/builtin.hpp"
-#include "runtime/backends.hpp"
-#include "support/support.hpp"
-#include "train/adam.hpp"
 #include "train/data_files.hpp"
-#include "train/sgd.hpp"
+#include "train/model.hpp"
 #include "train/trainer.hpp"
 
 namespace lamina::test {
@@ -17,26 +11,6 @@ namespace {
 HostTensor tensor(const Shape& shape, const std::vector<float>& values) {
   return HostTensor::from(shape, values);
 }
-
-/// A config's model on the reference backend.
-struct Model {
-  Registry registry = make_registry();
-  Recipe recipe;
-  Runner runner;
-
-  explicit Model(const std::string& config)
-      : recipe(read_recipe({parse_yaml(config, {})}, registry)),
-        runner(recipe, registry, open_backends(registry, {"reference"})) {}
-
-  static Registry make_registry() {
-    Registry all = plugin_registry();
-    register_layers(all);
-    register_adam(all);
-    register_sgd(all);
-    register_data_sources(all);
-    return all;
-  }
-};
 
 /// The weight after each of three steps from 1, at rates 0.1, 0.1 and 0.5. The loss is its square, so
 /// its gradient is twice it.
@@ -83,7 +57,8 @@ BOOST_AUTO_TEST_CASE(the_rate_in_progress_reports_is_the_epochs_own) {
       file + "', labels: '" + file + "'}}}");
   double reported = 0;
   const auto on_step = [&](Index, Index, const Progress& progress) { reported = progress.rate.value_or(0); };
-  const TrainingResult result = train_model(model.runner, {.folder = folder / "run", .on_step = on_step});
+  RunFolder run(folder / "run");
+  const TrainingResult result = train_model(model.runner, run, {.on_step = on_step});
   BOOST_TEST(reported > 0);
   BOOST_TEST(reported == result.last_epoch.images_per_second);
 }
@@ -165,6 +140,33 @@ BOOST_AUTO_TEST_CASE(accuracy_counts_ranks_and_gives_ties_to_the_first_class) {
   add({NAN, 0, 0, 0, 0, 0}, 0);
   BOOST_TEST(scorer->metrics()[0].value == 0.2);
   BOOST_TEST(scorer->metrics()[1].value == 0.6);
+}
+
+BOOST_AUTO_TEST_CASE(a_breakdown_has_each_class_its_mix_ups_and_the_worst_mistakes) {
+  const std::unique_ptr<Scorer> scorer =
+      task("{type: classify, top_k: 2}")->make_scorer({.classes = {"a", "b", "c"}});
+  scorer->add(std::vector{tensor({4, 3}, {1, 0, 0, 0, 1, 2, 0, 9, 1, 0, 0, 1})},
+              {.targets = converted(tensor({4}, {0, 0, 2, 2}), DType::i32)});
+  BOOST_TEST(scorer->metrics().at(1).name == "top2");
+  BOOST_TEST(scorer->metrics().at(1).value == 0.75);
+
+  const Breakdown breakdown = scorer->breakdown();
+  BOOST_TEST((breakdown.confusion == Confusion{{{0, 0}, 1}, {{0, 2}, 1}, {{2, 1}, 1}, {{2, 2}, 1}}));
+  BOOST_REQUIRE_EQUAL(breakdown.classes.size(), 2U);
+  BOOST_TEST(breakdown.classes[1].name == "c");
+  BOOST_TEST(breakdown.classes[1].value == 0.5);
+  BOOST_REQUIRE_EQUAL(breakdown.mistakes.size(), 2U);
+  BOOST_TEST(breakdown.mistakes[0].sample == 2);
+  BOOST_TEST(breakdown.mistakes[0].given == "b (100%)");
+  BOOST_TEST(breakdown.mistakes[1].given == "c (67%)");
+}
+
+BOOST_AUTO_TEST_CASE(probabilities_are_not_put_through_a_second_softmax) {
+  Model model("{task: {type: classify, scores: probabilities}, model: {input: [2], layers: [relu]}}");
+  Batch batch{{tensor({1, 2}, {0.25, 0.75})}, converted(tensor({1}, {0}), DType::i32)};
+  const Runner::Scored scored = model.runner.score(batch);
+  const auto ranked = std::get<RankedClasses>(model.recipe.task->predict(scored.outputs, batch, 0, {}));
+  expect_close({scored.loss.value_or(0), ranked[0].score}, {std::log(4), 0.75});
 }
 
 BOOST_AUTO_TEST_CASE(classes_are_ranked_with_their_probabilities) {

@@ -140,7 +140,7 @@ double Engines::seconds_for(const Descriptor& plan, const Descriptor& pointers) 
 }
 
 std::optional<Descriptor> Engines::fastest_plan(const Descriptor& pointers) const {
-  const std::optional<std::string> kept = device_->cache().find(cache_key_);
+  const std::optional<std::string> kept = device_->recall_winner(cache_key_);
   for (std::size_t i = 0; i < candidates_.size(); ++i) {
     if (kept == std::to_string(i)) return plan_for(candidates_[i]);
   }
@@ -156,7 +156,7 @@ std::optional<Descriptor> Engines::fastest_plan(const Descriptor& pointers) cons
       best_seconds = seconds;
     }
   }
-  if (best) device_->cache().keep(cache_key_, std::to_string(best_place));
+  if (best) device_->remember_winner(cache_key_, std::to_string(best_place));
   return best;
 }
 

@@ -86,7 +86,8 @@ void Pipeline::add_fastest(const std::vector<Candidate>& candidates, Index work)
   if (use_ == Use::rehearsal || !tunes || candidates.size() == 1) return add(std::move(first));
 
   Stage stage{.tuning_key = fmt::format("tuning {} {}", first.sizes, first.program.text)};
-  const auto known = std::ranges::find(candidates, device_->cache().find(stage.tuning_key), &Candidate::name);
+  const auto known =
+      std::ranges::find(candidates, device_->recall_winner(stage.tuning_key), &Candidate::name);
   if (known != candidates.end()) return add(known == candidates.begin() ? std::move(first) : known->make());
 
   stage.choices.push_back(ready(std::move(first), candidates.front().name));
@@ -119,7 +120,7 @@ void Pipeline::start(const Ready& ready, const Arguments& arguments) {
 
 std::size_t Pipeline::fastest(const Stage& stage, const Arguments& arguments) {
   // An earlier layer of the same shape may have been timed since this one was planned.
-  const auto known = std::ranges::find(stage.choices, device_->cache().find(stage.tuning_key), &Ready::name);
+  const auto known = std::ranges::find(stage.choices, device_->recall_winner(stage.tuning_key), &Ready::name);
   if (known != stage.choices.end()) return known - stage.choices.begin();
 
   // The first round also builds the programs, so it is never the best.
@@ -137,7 +138,7 @@ std::size_t Pipeline::fastest(const Stage& stage, const Arguments& arguments) {
     }
   }
   const std::size_t best = std::ranges::min_element(seconds) - seconds.begin();
-  if (std::isfinite(seconds[best])) device_->cache().keep(stage.tuning_key, stage.choices[best].name);
+  if (std::isfinite(seconds[best])) device_->remember_winner(stage.tuning_key, stage.choices[best].name);
   return best;
 }
 

@@ -30,6 +30,24 @@ Layout GpuDevice::activation_layout() const {
   return layout;
 }
 
+std::string GpuDevice::choice_key(std::string_view contest) const {
+  return fmt::format("gpu {:016x}", std::hash<std::string>{}(
+                                        fmt::format("{}\n{}\n{}", profile_.name, profile_.driver, contest)));
+}
+
+std::optional<std::string> GpuDevice::recall_winner(std::string_view contest) {
+  const std::string key = choice_key(contest);
+  if (const auto known = choices_->find(key); known != choices_->end()) return known->second;
+  std::optional<std::string> cached = cache_.find(contest);
+  if (cached) (*choices_)[key] = *cached;
+  return cached;
+}
+
+void GpuDevice::remember_winner(std::string_view contest, const std::string& winner) {
+  (*choices_)[choice_key(contest)] = winner;
+  cache_.keep(contest, winner);
+}
+
 std::shared_ptr<Program> GpuDevice::program(ProgramText text) { return programs_->program(std::move(text)); }
 
 void GpuDevice::launch(Program& program, std::span<const BufferView> tensors,

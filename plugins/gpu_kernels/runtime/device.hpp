@@ -58,6 +58,11 @@ class GpuDevice : public Device {
   /// precision's encoding.
   [[nodiscard]] Layout activation_layout() const;
 
+  /// The winner of an earlier timing: the one among the run's choices, or else the one in the cache.
+  [[nodiscard]] std::optional<std::string> recall_winner(std::string_view contest);
+  void remember_winner(std::string_view contest, const std::string& winner);
+  void share_choices(std::shared_ptr<Choices> choices) { choices_ = std::move(choices); }
+
   /// The same text gives the same program. It is cheap: nothing is built until a launch.
   [[nodiscard]] std::shared_ptr<Program> program(ProgramText text);
   void launch(Program& program, std::span<const BufferView> tensors, std::span<const std::int32_t> sizes,
@@ -79,11 +84,14 @@ class GpuDevice : public Device {
   void release_programs();
 
  private:
+  [[nodiscard]] std::string choice_key(std::string_view contest) const;
+
   Settings settings_;
   Profile profile_;
   Precision precision_;
   bool textures_;
   DiskCache cache_;
+  std::shared_ptr<Choices> choices_ = std::make_shared<Choices>();
   std::unique_ptr<ProgramStore> programs_;
 };
 

@@ -1,0 +1,65 @@
+#include "train/checkpoint.hpp"
+
+namespace lamina {
+namespace {
+
+constexpr const char* trace_name = ":loss_trace";
+constexpr Index trace_columns = sizeof(TracePoint) / sizeof(float);
+
+/// Calls `visit` with the key and the place of each number, so that writing and reading cannot disagree.
+template <class State, class Visit>
+void each_number(State& state, const Visit& visit) {
+  visit("step", state.step);
+  visit("validated_step", state.validated_step);
+  visit("loss_total", state.epoch_loss.total);
+  visit("loss_weight", state.epoch_loss.weight);
+  visit("loss_samples", state.epoch_loss.samples);
+  visit("best_epoch", state.best_epoch);
+  visit("best_merit", state.best_merit);
+  visit("metrics_rows", state.metrics_rows);
+  visit("event_bytes", state.event_bytes);
+}
+
+}  // namespace
+
+void add_run_state(ModelFile& model, const RunState& state, NamedTensors training) {
+  Setting& progress = model.progress = Setting::map();
+  each_number(state, [&](const char* key, auto number) {
+    progress.set(key, Setting::number(static_cast<double>(number)));
+  });
+  progress.set("data", Setting::string(state.data));
+  progress.set("devices", Setting::strings(state.devices));
+  Setting& choices = progress.set("choices", Setting::map());
+  for (const auto& [key, value] : state.choices) choices.set(key, Setting::string(value));
+
+  const auto bytes = std::as_bytes(std::span(state.trace));
+  training[trace_name] = {DType::f32, {std::ssize(state.trace), trace_columns}, {bytes.begin(), bytes.end()}};
+  model.training_state = std::move(training);
+}
+
+Checkpoint read_checkpoint(const std::filesystem::path& file, const Registry& registry) {
+  ModelFile model = read_model_file(file, registry);
+  auto trace = model.training_state.extract(trace_name);
+  if (!trace) {
+    throw Error(
+        Fault::data,
+        file.string() +
+            ": it holds a model, but not the state of its run; start a new run from it with --weights");
+  }
+  RunState state;
+  Options progress(model.progress);
+  each_number(state, [&]<class T>(const char* key, T& number) {
+    number = progress.get<T>(key, std::is_integral_v<T> ? non_negative : Range{});
+  });
+  if (state.validated_step > state.step)
+    progress.fail("validated_step", "the run cannot have validated a step that it has not taken");
+  state.data = progress.get<std::string>("data");
+  state.devices = progress.get<std::vector<std::string>>("devices");
+  for (const Setting& choice : progress.section("choices").resolved().items)
+    state.choices[choice.key] = choice.text;
+  const auto points = trace.mapped().values<TracePoint>();
+  state.trace.assign(points.begin(), points.end());
+  return {file, std::move(state), {std::move(model.tensors), std::move(model.training_state)}};
+}
+
+}  // namespace lamina

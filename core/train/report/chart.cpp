@@ -1,0 +1,127 @@
+#include "train/report/chart.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "train/report/markup.hpp"
+
+namespace lamina {
+namespace {
+
+constexpr double left = 52;
+constexpr double right = 388;
+constexpr double top = 10;
+constexpr double bottom = 200;
+
+/// A range, and where it lies in the drawing.
+struct Axis {
+  double low;
+  double high;
+  double start;
+  double end;
+  /// Values that span orders of magnitude, as a falling loss does, would otherwise lie flat on the floor.
+  bool logarithmic = false;
+
+  [[nodiscard]] double place(double value) const {
+    const double share =
+        logarithmic ? std::log(value / low) / std::log(high / low) : (value - low) / (high - low);
+    return start + share * (end - start);
+  }
+
+  /// A handful of round numbers within it.
+  [[nodiscard]] std::vector<double> ticks() const {
+    std::vector<double> all;
+    const double first = std::ceil(logarithmic ? std::log10(low) : low / spacing() - 1e-9);
+    const double stride = logarithmic ? std::ceil(std::log10(high / low) / 6) : 1;
+    for (int i = 0;; ++i) {
+      const double count = first + i * stride;
+      const double tick = logarithmic ? std::pow(10, count) : count * spacing();
+      if (tick > high + 1e-9 * (high - low)) return all;
+      all.push_back(tick);
+    }
+  }
+
+  [[nodiscard]] double spacing() const {
+    const double rough = (high - low) / 6;
+    const double unit = std::pow(10, std::floor(std::log10(rough)));
+    for (const double factor : {1, 2, 5}) {
+      if (factor * unit >= rough) return factor * unit;
+    }
+    return 10 * unit;
+  }
+};
+
+Axis value_axis(const Chart& chart) {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  for (const Series& series : chart.series) {
+    for (const auto& [step, value] : series.points) {
+      if (!std::isfinite(value)) continue;
+      low = std::min(low, value);
+      high = std::max(high, value);
+    }
+  }
+  if (low > high) low = high = 0;
+  if (chart.may_be_logarithmic && low > 0 && high > 50 * low)
+    return {low / 1.2, high * 1.2, bottom, top, true};
+  const double margin =
+      std::max({(high - low) / 20, std::abs(high) / 1000, high == low && high == 0 ? 1.0 : 0.0});
+  const double ceiling = chart.shares ? 1 : HUGE_VAL;
+  return {low < 0 ? low - margin : std::max(0.0, low - margin), std::min(ceiling, high + margin), bottom,
+          top};
+}
+
+std::string value_text(double value, const Chart& chart) {
+  return chart.shares ? fmt::format("{:.4g}%", 100 * value) : fmt::format("{:.5g}", value + 0.0);
+}
+
+std::string grid_svg(const Axis& across, const Axis& up, const Chart& chart) {
+  std::string svg;
+  for (const double tick : up.ticks()) {
+    svg += fmt::format(
+        R"(<path class="grid" d="M{0} {2:.1f}H{1}"/><text class="y" x="{3}" y="{2:.1f}">{4}</text>)", left,
+        right, up.place(tick), left - 6, value_text(tick, chart));
+  }
+  for (const double tick : across.ticks()) {
+    if (tick != std::floor(tick)) continue;
+    svg +=
+        fmt::format(R"(<text x="{:.1f}" y="{}">{:.0f}</text>)", across.place(tick), bottom + 16, tick + 0.0);
+  }
+  return svg += fmt::format(R"(<text x="{}" y="{}">step</text>)", (left + right) / 2, bottom + 32);
+}
+
+std::string series_svg(const Series& series, const Axis& across, const Axis& up, const Chart& chart) {
+  std::string line;
+  std::string dots;
+  for (const auto& [step, value] : series.points) {
+    if (!std::isfinite(value)) continue;
+    line += fmt::format("{:.1f},{:.1f} ", across.place(step), up.place(value));
+    if (!series.marked && series.points.size() > 1) continue;
+    dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}"><title>step {:.0f}: {}</title></circle>)",
+                        across.place(step), up.place(value), series.points.size() > 40 ? 1.5 : 3, step,
+                        value_text(value, chart));
+  }
+  return fmt::format(R"(<polyline points="{}"/>{})", line, dots);
+}
+
+}  // namespace
+
+std::string chart_html(const Chart& chart) {
+  const Axis across{0, chart.steps, left, right};
+  const Axis up = value_axis(chart);
+  std::string legend;
+  std::string svg = grid_svg(across, up, chart);
+  for (const Series& series : chart.series) {
+    const char* colour = series.marked ? "validation" : "training";
+    legend += fmt::format(R"( <span class="{}">{}</span>)", colour, escaped(series.name));
+    svg += fmt::format(R"(<g class="{}">{}</g>)", colour, series_svg(series, across, up, chart));
+  }
+  return fmt::format(
+      R"(<figure class="chart"><figcaption><b>{0}</b>{1}</figcaption><svg viewBox="0 0 410 238" role="img" aria-label="{0}">{2}</svg></figure>)"
+      "\n",
+      escaped(chart.title), legend, svg);
+}
+
+}  // namespace lamina
