@@ -1,15 +1,24 @@
 """Compares Lamina with PyTorch, at equal precision, on the CPU or on CUDA."""
 
 import argparse
+import importlib
 import os
 import sys
 
 import torch
 
 import parity
-import parts
 import speed
 from program import Lamina
+
+# For each job, its module and what it compares.
+CHECKS = {
+    "parity": ("parity", "what both learn in fp32"),
+    "parts": ("parts", "each layer, loss and optimizer"),
+    "techniques": ("techniques", "clipping, accumulation, multipliers, freezing and averaging"),
+    "networks": ("published", "the shipped networks with torchvision's"),
+    "readers": ("readers", "a run's files as TensorBoard and safetensors read them"),
+}
 
 
 def count(text: str) -> int:
@@ -23,11 +32,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "job",
         nargs="?",
-        choices=["speed", "latency", "parity", "parts", "networks", "learning"],
+        choices=["speed", "latency", "learning", *CHECKS],
         default="speed",
-        help="speed (the default) times whole training steps, and latency inference; parity checks that both "
-        "learn the same in fp32, parts does so for each layer, loss and optimizer, and networks "
-        "compares the shipped ones with torchvision's; learning checks that Lamina's loss falls",
+        help="speed (the default) times whole training steps, and latency inference; learning checks that "
+        "Lamina's loss falls; " + "; ".join(f"{job} compares {what}" for job, (_, what) in CHECKS.items()),
     )
     parser.add_argument(
         "--threads", type=count, default=len(os.sched_getaffinity(0)), help="default: %(default)s"
@@ -62,16 +70,11 @@ def main() -> int:
     torch.set_num_threads(arguments.threads)
     torch.manual_seed(0)
     lamina = Lamina(arguments.backend, arguments.threads, arguments.precision)
-    if arguments.job == "parity":
-        return 0 if parity.check(lamina) else 1
-    if arguments.job == "parts":
-        return 0 if parts.check(lamina) else 1
-    if arguments.job == "networks":
-        import published  # Only this job needs torchvision.
-
-        return 0 if published.check(lamina) else 1
     if arguments.job == "learning":
         return 0 if parity.check_learning(lamina) else 1
+    if arguments.job in CHECKS:
+        # Each imports the peers that it alone needs.
+        return 0 if importlib.import_module(CHECKS[arguments.job][0]).check(lamina) else 1
     contest = speed.Contest(
         lamina, arguments.job == "speed", arguments.modes, arguments.rounds, arguments.steps, arguments.batch
     )

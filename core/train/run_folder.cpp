@@ -1,5 +1,6 @@
 #include "train/run_folder.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 #include <dirent.h>

@@ -1,6 +1,7 @@
 #include "train/run_log.hpp"
 
 #include <charconv>
+#include <optional>
 #include <utility>
 
 #include <boost/algorithm/string/split.hpp>

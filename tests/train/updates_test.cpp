@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(accumulated_batches_of_any_sizes_make_the_step_of_their_who
     parts.runner.train(two, {step, 1, Purpose::train, 1, 0.4});
   }
   for (const auto& [name, tensor] : whole.runner.weights())
-    BOOST_TEST(relative_error(parts.runner.weights().at(name), tensor) < 1e-5, name);
+    BOOST_CHECK_MESSAGE(relative_error(parts.runner.weights().at(name), tensor) < 1e-5, name);
 }
 
 BOOST_AUTO_TEST_CASE(frozen_tensors_stay_and_their_work_is_skipped) {
