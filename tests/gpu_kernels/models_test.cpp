@@ -5,9 +5,10 @@
 #include "cli/workspace.hpp"
 #include "core/plans.hpp"
 #include "core/random_network.hpp"
+#include "formats/model_file.hpp"
 #include "formats/npy.hpp"
-#include "formats/safetensors.hpp"
 #include "gpu/helpers.hpp"
+#include "train/builtins.hpp"
 
 namespace lamina::test {
 namespace {
@@ -32,8 +33,9 @@ train: {steps: 10, batch: 4, optimizer: {type: sgd, lr: 0.05}}
         fmt::format("predict {}/last.safetensors x.npy --backend {} --out on-{}", backend, device, device));
   }
 
-  const NamedTensors actual = read_safetensors(folder / backend / "last.safetensors").tensors;
-  const NamedTensors expected = read_safetensors(folder / "cpu/last.safetensors").tensors;
+  const NamedTensors actual =
+      read_model_file(folder / backend / "last.safetensors", builtin_registry()).tensors;
+  const NamedTensors expected = read_model_file(folder / "cpu/last.safetensors", builtin_registry()).tensors;
   BOOST_TEST(expected.size() == 24U);
   for (const auto& [name, tensor] : expected)
     BOOST_TEST(relative_error(actual.at(name), tensor) < 1e-4, name);
@@ -77,6 +79,24 @@ BOOST_AUTO_TEST_CASE(opencl_trains_and_predicts_as_the_cpu_does, *precondition(h
 
 BOOST_AUTO_TEST_CASE(gles_trains_and_predicts_as_the_cpu_does, *precondition(has_device("gles"))) {
   require_training_like_the_cpu("gles");
+}
+
+BOOST_AUTO_TEST_CASE(a_resumed_run_has_its_timed_choices_from_the_checkpoint,
+                     *precondition(has_device("opencl"))) {
+  Workspace folder;
+  const Variable tuned("LAMINA_GPU", "tune=all");
+  const auto timings_to_epoch = [&](const std::string& epoch) {
+    const Variable empty_cache("LAMINA_CACHE", folder / epoch);
+    folder.succeed(
+        "train net.yaml --backend opencl --out run --resume train.batch=25 'model.layers=[flatten, {type: "
+        "dense, units: 3}]' train.epochs=" +
+        epoch);
+    return std::ranges::count_if(files_in(folder / epoch), [&](const auto& entry) {
+      return folder.read(entry).find("tuning ") != std::string::npos;
+    });
+  };
+  BOOST_TEST(timings_to_epoch("1") > 0);
+  BOOST_TEST(timings_to_epoch("2") == 0);
 }
 
 BOOST_AUTO_TEST_CASE(random_graphs_on_opencl, *precondition(has_device("opencl"))) {
