@@ -1,6 +1,6 @@
 # DRRN with one recursive block of nine units (B1U9), without batch norm or biases. Every unit has the same two
 # convolutions, and adds the head's result. Like VDSR, it works on luma that is already enlarged.
-task: regress
+task: {type: restore, enlarge: 2}
 
 model:
   input: [1, 31, 31]

@@ -1,5 +1,5 @@
 # EDSR baseline: 16 residual blocks of 64 channels, enlarging twice. It has no mean-shift layers.
-task: regress
+task: restore
 
 model:
   input: [3, 48, 48]

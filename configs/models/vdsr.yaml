@@ -1,5 +1,5 @@
 # VDSR: twenty convolutions that add detail to the luma of a picture which is already enlarged.
-task: regress
+task: {type: restore, enlarge: 2}
 
 model:
   input: [1, 41, 41]

@@ -88,7 +88,8 @@ void print_json(const FilePrediction& prediction) {
   Json json = {{"input", prediction.input.string()}};
   if (prediction.samples.size() == 1) json.update(prediction_fields(prediction.samples[0]));
   if (prediction.samples.size() > 1) json["samples"] = array_of(prediction.samples, prediction_fields);
-  if (is_tensor_file(prediction.input)) {
+  if (!prediction.written.empty()) json["output"] = prediction.written.string();
+  if (is_tensor_file(prediction.input) || prediction.samples.empty()) {
     json["output_shapes"] =
         array_of(prediction.outputs, [](const HostTensor& output) { return output.shape; });
   }

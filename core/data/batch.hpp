@@ -17,7 +17,7 @@ struct Batch {
   HostTensor partner_targets;
   double own_share = 1;
 
-  std::vector<Placement> placements;         ///< For each sample, if it came from a picture.
+  std::vector<Placement> placements;         ///< For each picture, unless the batch is for training.
   std::vector<std::vector<Object>> objects;  ///< For each sample of a detector, in the input's pixels.
 
   [[nodiscard]] Index size() const { return inputs[0].shape[0]; }
@@ -37,6 +37,10 @@ struct Batch {
   }
 
   [[nodiscard]] static HostTensor zero_targets(const SampleForm& form, Index size) {
+    if (form.target.kind == TargetKind::picture) {
+      const Index scale = form.target.scale;
+      return HostTensor::zeros({size, form.input[0], scale * form.input[1], scale * form.input[2]});
+    }
     return form.target.kind == TargetKind::label ? HostTensor::zeros({size}, DType::i32)
                                                  : HostTensor::zeros({size, form.target.size});
   }

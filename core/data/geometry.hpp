@@ -10,6 +10,26 @@ struct Box {
   double top = 0;
   double right = 0;
   double bottom = 0;
+
+  [[nodiscard]] double width() const { return right - left; }
+  [[nodiscard]] double height() const { return bottom - top; }
+  [[nodiscard]] double area() const { return width() * height(); }
+
+  bool operator==(const Box&) const = default;
+};
+
+/// Of a picture, in pixels.
+struct Size {
+  Index width = 0;
+  Index height = 0;
+
+  /// All of the picture.
+  [[nodiscard]] Box box() const { return {0, 0, static_cast<double>(width), static_cast<double>(height)}; }
+  [[nodiscard]] Size turned(int quarter_turns) const {
+    return quarter_turns % 2 == 0 ? *this : Size{height, width};
+  }
+
+  bool operator==(const Size&) const = default;
 };
 
 /// A labelled box.
@@ -24,5 +44,17 @@ struct Placement {
   Box target;             ///< Where that part lies in the input.
   int quarter_turns = 0;  ///< Clockwise, on the way.
 };
+
+/// To the nearest whole pixels.
+[[nodiscard]] Size size_of(const Box& box);
+[[nodiscard]] Box box_at(double left, double top, double width, double height);
+
+/// The part of `box` inside `bounds`. If there is none, it lies on their edge and has no area.
+[[nodiscard]] Box intersection(const Box& box, const Box& bounds);
+
+/// From the picture's own pixels to the input's, clipped to `target`.
+[[nodiscard]] Box to_input(const Box& box, const Placement& placement);
+/// From the input's pixels to the picture's own, clipped to `source`.
+[[nodiscard]] Box to_picture(const Box& box, const Placement& placement);
 
 }  // namespace lamina

@@ -1,22 +1,13 @@
 #include "data/image.hpp"
 
 #include <algorithm>
-#include <new>
+#include <array>
 
 #include <fmt/core.h>
-#include <stb_image_resize.h>
 
 #include <lamina/error.hpp>
 
 namespace lamina {
-namespace {
-
-/// ITU-R BT.601 luma, in 16-bit fixed point.
-std::uint8_t luma(const std::uint8_t* rgb) {
-  return static_cast<std::uint8_t>((19595U * rgb[0] + 38470U * rgb[1] + 7471U * rgb[2] + 32768U) >> 16U);
-}
-
-}  // namespace
 
 Image Image::blank(Index width, Index height, int channels) {
   if (width < 1 || height < 1 || width > max_image_pixels / height) {
@@ -48,6 +39,20 @@ Image upright(Image image, int orientation) {
   return result;
 }
 
+Image turned(Image image, int quarter_turns) {
+  constexpr std::array orientations = {1, 6, 3, 8};
+  return upright(std::move(image), orientations.at(quarter_turns));
+}
+
+std::uint8_t luma(const std::uint8_t* rgb) {
+  return static_cast<std::uint8_t>((19595U * rgb[0] + 38470U * rgb[1] + 7471U * rgb[2] + 32768U) >> 16U);
+}
+
+std::uint8_t nearest_level(double value) {
+  const double raised = value > 0 ? std::min(value, 255.0) + 0.5 : 0;
+  return static_cast<std::uint8_t>(raised);
+}
+
 Image with_channels(Image image, int channels) {
   if (image.channels == channels) return image;
   Image result = Image::blank(image.width, image.height, channels);
@@ -61,14 +66,16 @@ Image with_channels(Image image, int channels) {
   return result;
 }
 
-Image resized(Image image, Index width, Index height) {
-  if (image.width == width && image.height == height) return image;
-  Image result = Image::blank(width, height, image.channels);
-  const int done =
-      stbir_resize_uint8_generic(image.pixels.data(), image.width, image.height, 0, result.pixels.data(),
-                                 result.width, result.height, 0, image.channels, STBIR_ALPHA_CHANNEL_NONE, 0,
-                                 STBIR_EDGE_CLAMP, STBIR_FILTER_TRIANGLE, STBIR_COLORSPACE_LINEAR, nullptr);
-  if (done == 0) throw std::bad_alloc();
+Image cropped(const Image& image, Index left, Index top, Size size, std::uint8_t fill) {
+  Image result = Image::blank(size.width, size.height, image.channels);
+  std::ranges::fill(result.pixels, fill);
+  const Index first = std::max<Index>(left, 0);
+  const Index count = std::min<Index>(left + size.width, image.width) - first;
+  if (count <= 0) return result;
+  for (Index y = std::max<Index>(top, 0); y < std::min<Index>(top + size.height, image.height); ++y) {
+    std::copy_n(&image.pixels[(y * image.width + first) * image.channels], count * image.channels,
+                &result.pixels[((y - top) * size.width + first - left) * image.channels]);
+  }
   return result;
 }
 
@@ -80,6 +87,23 @@ HostTensor to_tensor(const Image& image) {
     for (Index i = 0; i < area; ++i) planes[channel * area + i] = image.pixels[i * image.channels + channel];
   }
   return tensor;
+}
+
+bool is_image(const HostTensor& tensor) {
+  return tensor.dtype == DType::u8 && tensor.shape.size() == 3 &&
+         (tensor.shape[0] == 1 || tensor.shape[0] == 3);
+}
+
+Image to_image(const HostTensor& tensor) {
+  const Index channels = tensor.shape[0];
+  Image image = Image::blank(tensor.shape[2], tensor.shape[1], static_cast<int>(channels));
+  const auto planes = tensor.values<std::uint8_t>();
+  const std::span pixels = image.pixels;
+  const Index area = Index{image.width} * image.height;
+  for (Index channel = 0; channel < channels; ++channel) {
+    for (Index i = 0; i < area; ++i) pixels[i * channels + channel] = planes[channel * area + i];
+  }
+  return image;
 }
 
 }  // namespace lamina

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <fstream>
 #include <memory>
 
@@ -9,17 +10,33 @@
 
 #include <lamina/error.hpp>
 
+#include "data/exif.hpp"
 #include "data/image.hpp"
 #include "data/jpeg.hpp"
+#include "data/picture_files.hpp"
 #include "data/png.hpp"
+#include "formats/files.hpp"
 
 namespace lamina {
 namespace {
 
 using Bytes = std::span<const std::uint8_t>;
-using Decoder = Image (*)(Bytes);
+using Decoder = std::function<Image(Bytes)>;
 
 constexpr std::uintmax_t max_file_bytes = std::uintmax_t{1} << 30U;
+
+/// After the file's header come chunks: a name, a little-endian size, and contents padded to an even size.
+int webp_orientation(Bytes file) {
+  for (std::size_t at = 12; at + 8 <= file.size();) {
+    std::uint32_t size = 0;
+    std::memcpy(&size, &file[at + 4], sizeof size);
+    if (size > file.size() - at - 8) break;
+    if (std::memcmp(&file[at], "EXIF", 4) == 0)
+      return exif_orientation(file.subspan(at + 8, size)).value_or(1);
+    at += 8 + size + size % 2;
+  }
+  return 1;
+}
 
 Image decode_webp(Bytes file) {
   int width = 0;
@@ -28,7 +45,7 @@ Image decode_webp(Bytes file) {
     Image image = Image::blank(width, height, 3);
     auto& pixels = image.pixels;
     if (WebPDecodeRGBInto(file.data(), file.size(), pixels.data(), pixels.size(), 3 * width) != nullptr) {
-      return image;
+      return upright(std::move(image), webp_orientation(file));
     }
   }
   throw Error(Fault::data, "damaged or animated WebP");
@@ -73,11 +90,11 @@ Image decode_bmp(Bytes file) {
 }
 
 /// Goes by the first bytes. Null if they are no image's.
-Decoder find_decoder(std::istream& file) {
+Decoder find_decoder(std::istream& file, const Reduction& reduction) {
   std::array<char, 12> bytes{};
   file.read(bytes.data(), bytes.size());
   const std::string_view start(bytes.data(), bytes.size());
-  if (start.starts_with("\xff\xd8\xff")) return decode_jpeg;
+  if (start.starts_with("\xff\xd8\xff")) return [&](Bytes jpeg) { return decode_jpeg(jpeg, reduction); };
   if (start.starts_with("\x89PNG")) return decode_png;
   if (start.starts_with("RIFF") && start.ends_with("WEBP")) return decode_webp;
   // Text can start with "BM" too, but has no zeros where a BMP has its reserved field.
@@ -85,14 +102,14 @@ Decoder find_decoder(std::istream& file) {
   return nullptr;
 }
 
-Image decode_file(const std::filesystem::path& path) {
+Image decode_file(const std::filesystem::path& path, const Reduction& reduction) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error) throw Error(Fault::data, error.message());
   std::ifstream file(path, std::ios::binary);
   if (!file) throw Error(Fault::data, std::generic_category().message(errno));
 
-  const Decoder decode = find_decoder(file);
+  const Decoder decode = find_decoder(file, reduction);
   if (decode == nullptr) throw Error(Fault::data, "not a JPEG, PNG, WebP or BMP image");
   if (size > max_file_bytes) throw Error(Fault::data, "an image file may hold at most 1 GiB");
   std::vector<std::uint8_t> bytes(size);
@@ -104,9 +121,9 @@ Image decode_file(const std::filesystem::path& path) {
 
 }  // namespace
 
-Image read_image(const std::filesystem::path& path) {
+Image read_image(const std::filesystem::path& path, const Reduction& reduction) {
   try {
-    return decode_file(path);
+    return decode_file(path, reduction);
   } catch (const Error& error) {
     throw Error(Fault::data, fmt::format("{}: {}", path.string(), error.what()));
   }
@@ -114,7 +131,12 @@ Image read_image(const std::filesystem::path& path) {
 
 bool is_image_file(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
-  return find_decoder(file) != nullptr;
+  return find_decoder(file, {}) != nullptr;
+}
+
+void write_image(const std::filesystem::path& path, const Image& image) {
+  const std::vector<std::uint8_t> bytes = is_named_like_jpeg(path) ? encode_jpeg(image) : encode_png(image);
+  write_atomically(path, std::vector{std::as_bytes(std::span(bytes))});
 }
 
 }  // namespace lamina

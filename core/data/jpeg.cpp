@@ -3,42 +3,45 @@
 #include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 
 #include <jerror.h>
 #include <jpeglib.h>
-#include <libexif/exif-data.h>
 
 #include <lamina/error.hpp>
+
+#include "data/exif.hpp"
 
 namespace lamina {
 namespace {
 
 /// libjpeg's state, with its way of reporting errors turned into exceptions.
-class Decompressor {
+template <class Info>
+class Codec {
  public:
-  jpeg_decompress_struct info{};
+  Info info{};
 
-  Decompressor() {
+  explicit Codec(const char* failure) : failure_(failure) {
     info.err = jpeg_std_error(&errors_);
     info.client_data = this;
     errors_.error_exit = fail;
     errors_.emit_message = warn;
   }
-  Decompressor(const Decompressor&) = delete;
-  Decompressor& operator=(const Decompressor&) = delete;
-  ~Decompressor() { jpeg_destroy_decompress(&info); }
+  Codec(const Codec&) = delete;
+  Codec& operator=(const Codec&) = delete;
+  ~Codec() { jpeg_destroy(reinterpret_cast<j_common_ptr>(&info)); }
 
   /// An error jumps out of `calls`, so it must hold nothing that has a destructor.
   template <class Calls>
   void guarded(const Calls& calls) {
-    if (setjmp(escape_) != 0) throw Error(Fault::data, std::string("damaged JPEG: ") + message_.data());
+    if (setjmp(escape_) != 0) throw Error(Fault::data, failure_ + message_.data());
     calls();
   }
 
  private:
   static void fail(j_common_ptr common) {
-    auto& self = *static_cast<Decompressor*>(common->client_data);
+    auto& self = *static_cast<Codec*>(common->client_data);
     common->err->format_message(common, self.message_.data());
     std::longjmp(self.escape_, 1);
   }
@@ -48,20 +51,15 @@ class Decompressor {
     if (common->err->msg_code == JWRN_JPEG_EOF || common->err->msg_code == JWRN_HIT_MARKER) fail(common);
   }
 
+  std::string failure_;
   jpeg_error_mgr errors_{};
   std::jmp_buf escape_{};
   std::array<char, JMSG_LENGTH_MAX> message_{};
 };
 
-int exif_orientation(const jpeg_decompress_struct& info) {
+int orientation_of(const jpeg_decompress_struct& info) {
   for (const auto* marker = info.marker_list; marker != nullptr; marker = marker->next) {
-    const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
-        exif_data_new_from_data(marker->data, marker->data_length), exif_data_unref);
-    if (!exif) continue;
-    const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-    if (entry != nullptr && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2) {
-      return exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-    }
+    if (const auto orientation = exif_orientation({marker->data, marker->data_length})) return *orientation;
   }
   return 1;
 }
@@ -80,16 +78,22 @@ Image inks_to_rgb(const Image& inks, bool inverted) {
 
 }  // namespace
 
-Image decode_jpeg(std::span<const std::uint8_t> file) {
-  Decompressor decompressor;
+Image decode_jpeg(std::span<const std::uint8_t> file, const Reduction& reduction) {
+  Codec<jpeg_decompress_struct> decompressor("damaged JPEG: ");
   jpeg_decompress_struct& info = decompressor.info;
   decompressor.guarded([&] {
     jpeg_create_decompress(&info);
     jpeg_mem_src(&info, file.data(), file.size());
     jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
     jpeg_read_header(&info, TRUE);
-    jpeg_calc_output_dimensions(&info);
   });
+  const int orientation = orientation_of(info);
+  const Size stored{info.image_width, info.image_height};
+  // A progressive file needs memory for all its pixels, however few are asked for.
+  if (reduction && stored.width * stored.height <= max_image_pixels) {
+    info.scale_denom = reduction(stored.turned(orientation >= 5 ? 1 : 0));
+  }
+  decompressor.guarded([&] { jpeg_calc_output_dimensions(&info); });
   if (info.out_color_space == JCS_UNKNOWN) throw Error(Fault::data, "the JPEG's colour space is unknown");
 
   Image image = Image::blank(info.output_width, info.output_height, info.output_components);
@@ -101,7 +105,38 @@ Image decode_jpeg(std::span<const std::uint8_t> file) {
     }
   });
   if (info.out_color_space == JCS_CMYK) image = inks_to_rgb(image, info.saw_Adobe_marker != 0);
-  return upright(std::move(image), exif_orientation(info));
+  return upright(std::move(image), orientation);
+}
+
+std::vector<std::uint8_t> encode_jpeg(const Image& image) {
+  constexpr int quality = 92;
+  struct Output {
+    unsigned char* bytes = nullptr;
+    unsigned long size = 0;
+    ~Output() { std::free(bytes); }
+  } output;
+  Codec<jpeg_compress_struct> compressor("cannot encode a JPEG: ");
+  jpeg_compress_struct& info = compressor.info;
+  compressor.guarded([&] {
+    jpeg_create_compress(&info);
+    jpeg_mem_dest(&info, &output.bytes, &output.size);
+    info.image_width = image.width;
+    info.image_height = image.height;
+    info.input_components = image.channels;
+    info.in_color_space = image.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(&info);
+    jpeg_set_quality(&info, quality, TRUE);
+    // Colour at half the resolution would smear thin lines and small text.
+    info.comp_info[0].h_samp_factor = info.comp_info[0].v_samp_factor = 1;
+    jpeg_start_compress(&info, TRUE);
+    while (info.next_scanline < info.image_height) {
+      auto* row =
+          const_cast<JSAMPROW>(&image.pixels[Index{info.next_scanline} * image.width * image.channels]);
+      jpeg_write_scanlines(&info, &row, 1);
+    }
+    jpeg_finish_compress(&info);
+  });
+  return {output.bytes, output.bytes + output.size};
 }
 
 }  // namespace lamina

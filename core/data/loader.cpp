@@ -1,73 +1,100 @@
 #include "data/loader.hpp"
 
-#include <fmt/core.h>
+#include "data/batch_maker.hpp"
 
 namespace lamina {
+namespace {
+
+template <class Action>
+std::exception_ptr error_from(const Action& action) {
+  try {
+    action();
+  } catch (...) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
+}  // namespace
 
 Loader::Loader(Dataset dataset, const DataSettings& settings, const Pass& pass)
     : dataset_(std::move(dataset)),
-      preprocessing_(settings.preprocessing),
-      batch_size_(pass.batch_size),
+      maker_(std::make_unique<BatchMaker>(dataset_, settings, pass.seed, pass.epoch)),
+      batch_size_(dataset_.batch_size(pass.batch_size)),
+      share_size_(ceil_div(batch_size_, settings.loading.background_threads())),
       taken_(pass.first_batch),
-      filled_(pass.first_batch),
-      worker_([this](const std::stop_token& stop) { work(stop); }) {}
+      claimed_(pass.first_batch * batch_size_),
+      workers_(settings.loading.background_threads()) {
+  for (std::jthread& worker : workers_)
+    worker = std::jthread([this](const std::stop_token& stop) { work(stop); });
+}
+
+Loader::~Loader() {
+  for (std::jthread& worker : workers_) worker.request_stop();
+}
 
 bool Loader::next(Batch& batch) {
   {
     std::unique_lock lock(mutex_);
-    if (taken_ == ceil_div(dataset_.size(), batch_size_)) return false;
-    changed_.wait(lock, [this] { return taken_ < filled_ || error_; });
-    if (taken_ == filled_) std::rethrow_exception(error_);
-    std::swap(batch, ring_[taken_++ % depth]);
+    if (taken_ * batch_size_ >= dataset_.size()) return false;
+    Slot& slot = ring_[taken_ % depth];
+    has_batch_.wait(lock, [&] { return slot.ready; });
+    if (slot.error) std::rethrow_exception(slot.error);
+    std::swap(batch, slot.batch);
+    slot.ready = false;
+    ++taken_;
   }
-  changed_.notify_one();
+  has_room_.notify_one();
   return true;
 }
 
 const Batch* Loader::upcoming() {
   const std::scoped_lock lock(mutex_);
-  return taken_ < filled_ ? &ring_[taken_ % depth] : nullptr;
+  const Slot& slot = ring_[taken_ % depth];
+  return slot.ready && !slot.error ? &slot.batch : nullptr;
+}
+
+Loader::Share Loader::claim() {
+  const Index number = claimed_ / batch_size_;
+  const Index first = claimed_ % batch_size_;
+  const Index rows = std::min(batch_size_, dataset_.size() - number * batch_size_);
+  if (first == 0) {
+    Slot& slot = ring_[number % depth];
+    slot.rows_left = rows;
+    slot.error = error_from([&] { maker_->start(slot.batch, rows); });
+  }
+  const Index count = std::min(share_size_, rows - first);
+  claimed_ += count;
+  return {number, first, count};
 }
 
 void Loader::work(const std::stop_token& stop) {
-  std::span<const Index> rest = dataset_.indices;
-  rest = rest.subspan(std::min(dataset_.size(), filled_ * batch_size_));
-  while (!rest.empty()) {
-    const Index count = std::min<Index>(batch_size_, std::ssize(rest));
-    std::exception_ptr error;
-    try {
-      fill(rest.first(count), ring_[filled_ % depth]);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    rest = rest.subspan(count);
-
-    std::unique_lock lock(mutex_);
-    error_ = error;
-    if (!error) ++filled_;
-    changed_.notify_one();
-    if (error || !changed_.wait(lock, stop, [this] { return filled_ < taken_ + depth; })) return;
-  }
-}
-
-void Loader::fill(std::span<const Index> indices, Batch& batch) const {
-  const SampleForm& form = dataset_.form;
-  const Index count = std::ssize(indices);
-  const auto shapes = Batch::input_shapes(form, count);
-  if (batch.shapes() != shapes) batch = {{HostTensor::zeros(shapes[0])}, Batch::zero_targets(form, count)};
-
-  const Index input_size = element_count(form.input);
+  const auto has_work = [this] {
+    return claimed_ < std::min(dataset_.size(), (taken_ + depth) * batch_size_);
+  };
   Sample sample;
-  for (Index row = 0; row < count; ++row) {
-    dataset_.source->read(indices[row], sample);
-    if (sample.input.shape != form.input || sample.target.size() != form.target.size) {
-      throw Error(Fault::data, fmt::format("the data source gave sample {} in a shape other than the model's",
-                                           indices[row]));
-    }
-    preprocessing_.normalize(sample.input, batch.inputs[0].values().subspan(row * input_size, input_size));
-    for (Index i = 0; i < form.target.size; ++i) {
-      batch.targets.set(row * form.target.size + i, sample.target.at(i));
-    }
+  std::unique_lock lock(mutex_);
+  while (has_room_.wait(lock, stop, has_work) && !stop.stop_requested()) {
+    const Share share = claim();
+    // Workers wake each other, so that the caller pays for waking only one.
+    if (has_work()) has_room_.notify_one();
+    Slot& slot = ring_[share.number % depth];
+    const auto unlocked = [&](const auto& action) {
+      if (slot.error) return;
+      lock.unlock();
+      const std::exception_ptr error = error_from(action);
+      lock.lock();
+      if (!slot.error) slot.error = error;
+    };
+    unlocked([&] {
+      for (Index row = share.first; row < share.first + share.count; ++row)
+        maker_->fill(slot.batch, row, dataset_.indices[share.number * batch_size_ + row], sample);
+    });
+    slot.rows_left -= share.count;
+    if (slot.rows_left > 0) continue;
+    unlocked([&] { maker_->finish(slot.batch, share.number); });
+    slot.ready = true;
+    has_batch_.notify_one();
   }
 }
 

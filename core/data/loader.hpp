@@ -12,6 +12,8 @@
 
 namespace lamina {
 
+class BatchMaker;
+
 struct Pass {
   Index batch_size = 1;
   /// Of training, from 1. With one, samples are augmented by it, the seed and their index, and by nothing
@@ -21,11 +23,14 @@ struct Pass {
   Index first_batch = 0;  ///< Those before it are skipped without being read.
 };
 
-/// One pass over a dataset, in batches of which the last may be short. A worker thread prepares the next
-/// two batches while the caller uses this one, and sleeps in between.
+/// One pass over a dataset, in batches of which the last may be short. Worker threads share the rows of the
+/// next two batches while the caller uses this one, and sleep in between.
 class Loader {
  public:
   Loader(Dataset dataset, const DataSettings& settings, const Pass& pass);
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+  ~Loader();
 
   /// Exchanges `batch` for the next one, so that its storage is used again. False after the last. Throws
   /// what the source threw.
@@ -38,21 +43,35 @@ class Loader {
   /// With one, the batch after the current one would never be ready as a step starts.
   static constexpr Index depth = 2;
 
+  struct Slot {
+    Batch batch;
+    Index rows_left = 0;
+    bool ready = false;
+    std::exception_ptr error;  ///< What came in place of the batch.
+  };
+
+  /// Some rows of one batch.
+  struct Share {
+    Index number = 0;
+    Index first = 0;
+    Index count = 0;
+  };
+
   void work(const std::stop_token& stop);
-  void fill(std::span<const Index> indices, Batch& batch) const;
+  [[nodiscard]] Share claim();
 
   Dataset dataset_;
-  Preprocessing preprocessing_;
+  std::unique_ptr<const BatchMaker> maker_;
   Index batch_size_;
+  Index share_size_;
 
   std::mutex mutex_;
-  std::condition_variable_any changed_;
-  /// Batch i lies at i % depth. Those from `taken_` up to `filled_` are the caller's; the rest, the worker's.
-  std::array<Batch, depth> ring_;
-  Index taken_ = 0;
-  Index filled_ = 0;
-  std::exception_ptr error_;  ///< What came in place of batch `filled_`.
-  std::jthread worker_;       ///< Last, so that it stops before the rest is destroyed.
+  std::condition_variable_any has_room_;
+  std::condition_variable has_batch_;
+  std::array<Slot, depth> ring_;       ///< Batch i lies at i % depth.
+  Index taken_;                        ///< Batches that the caller has had.
+  Index claimed_;                      ///< Samples that workers have taken on.
+  std::vector<std::jthread> workers_;  ///< Last, so that they stop before the rest is destroyed.
 };
 
 }  // namespace lamina

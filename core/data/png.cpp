@@ -7,6 +7,8 @@
 
 #include <lamina/error.hpp>
 
+#include "data/exif.hpp"
+
 namespace lamina {
 namespace {
 
@@ -55,18 +57,35 @@ Image decode_png(std::span<const std::uint8_t> file) {
   png_struct* const png = reader.png;
   reader.guarded([&] { png_read_info(png, reader.info); });
 
+  const int channels = (png_get_color_type(png, reader.info) & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1;
   Image image =
-      Image::blank(png_get_image_width(png, reader.info), png_get_image_height(png, reader.info), 3);
+      Image::blank(png_get_image_width(png, reader.info), png_get_image_height(png, reader.info), channels);
   std::vector<png_bytep> rows(image.height);
-  for (Index y = 0; y < image.height; ++y) rows[y] = &image.pixels[3 * y * image.width];
+  for (Index y = 0; y < image.height; ++y) rows[y] = &image.pixels[y * image.width * channels];
   reader.guarded([&] {
     png_set_expand(png);
     png_set_scale_16(png);
     png_set_strip_alpha(png);
-    png_set_gray_to_rgb(png);
     png_read_image(png, rows.data());
   });
-  return image;
+  png_uint_32 size = 0;
+  png_bytep exif = nullptr;
+  png_get_eXIf_1(png, reader.info, &size, &exif);
+  return upright(std::move(image), exif_orientation({exif, size}).value_or(1));
+}
+
+std::vector<std::uint8_t> encode_png(const Image& image) {
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = static_cast<png_uint_32>(image.width),
+                .height = static_cast<png_uint_32>(image.height),
+                .format = image.channels == 1 ? png_uint_32{PNG_FORMAT_GRAY} : png_uint_32{PNG_FORMAT_RGB}};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::vector<std::uint8_t> bytes(size);
+  if (png_image_write_to_memory(&png, bytes.data(), &size, 0, image.pixels.data(), 0, nullptr) == 0) {
+    throw Error(Fault::other, std::string("cannot encode a PNG: ").append(png.message));
+  }
+  bytes.resize(size);
+  return bytes;
 }
 
 }  // namespace lamina

@@ -4,8 +4,10 @@
 
 namespace lamina {
 
-/// The stored colours as 8-bit RGB. Alpha and gamma are ignored, as they are by the tools that prepare
-/// training data. Throws a data error.
+/// The stored colours as 8-bit grey or RGB, upright. Alpha and gamma are ignored, as they are by the tools
+/// that prepare training data. Throws a data error.
 [[nodiscard]] Image decode_png(std::span<const std::uint8_t> file);
+
+[[nodiscard]] std::vector<std::uint8_t> encode_png(const Image& image);
 
 }  // namespace lamina

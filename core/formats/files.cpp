@@ -39,11 +39,21 @@ InputFile::InputFile(fs::path path, Fault fault) : path_(std::move(path)), fault
   if (!stream_) fail("cannot read it: " + last_error().message());
 }
 
-template <class Container>
-Container InputFile::read(Index bytes, std::string_view what) {
+void InputFile::require(Index bytes, std::string_view what) const {
   if (bytes < 0 || bytes > remaining_) {
     fail(fmt::format("the file is cut short: {} needs {} bytes, but {} are left", what, bytes, remaining_));
   }
+}
+
+void InputFile::skip(Index bytes, std::string_view what) {
+  require(bytes, what);
+  stream_.seekg(bytes, std::ios::cur);
+  remaining_ -= bytes;
+}
+
+template <class Container>
+Container InputFile::read(Index bytes, std::string_view what) {
+  require(bytes, what);
   Container contents;
   contents.resize(static_cast<std::size_t>(bytes));
   if (!stream_.read(reinterpret_cast<char*>(contents.data()), bytes)) {

@@ -19,10 +19,12 @@ class InputFile {
   [[nodiscard]] std::string read_text(Index bytes, std::string_view what);
   [[nodiscard]] std::uint64_t read_little_endian(int bytes, std::string_view what);
   [[nodiscard]] std::vector<std::byte> read_bytes(Index bytes, std::string_view what);
+  void skip(Index bytes, std::string_view what);
 
   [[noreturn]] void fail(const std::string& message) const;
 
  private:
+  void require(Index bytes, std::string_view what) const;
   template <class Container>
   Container read(Index bytes, std::string_view what);
 

@@ -6,7 +6,6 @@
 
 #include <lamina/options.hpp>
 
-#include "formats/stored_types.hpp"
 #include "formats/yaml.hpp"
 
 namespace lamina {
@@ -48,8 +47,7 @@ HostTensor from_column_major(const HostTensor& stored) {
 
 }  // namespace
 
-HostTensor read_npy(const std::filesystem::path& path) {
-  InputFile file(path);
+NpyHeader read_npy_header(InputFile& file, const std::filesystem::path& path) {
   Options header = read_header(file, path);
   const auto descr = header.get<std::string>("descr");
   const auto shape = header.get<Shape>("shape", non_negative);
@@ -58,8 +56,13 @@ HostTensor read_npy(const std::filesystem::path& path) {
   const bool has_order = descr.find_first_of("<>|=") == 0;
   const StoredType* type = find_stored_type(&StoredType::npy_code, descr.substr(has_order ? 1 : 0));
   if (type == nullptr) file.fail(fmt::format("the element type \"{}\" is not supported", descr));
-  HostTensor tensor =
-      read_tensor(file, *type, shape, "the array", descr[0] == '>' ? std::endian::big : std::endian::little);
+  return {type, shape, descr[0] == '>' ? std::endian::big : std::endian::little, column_major};
+}
+
+HostTensor read_npy(const std::filesystem::path& path) {
+  InputFile file(path);
+  const auto [type, shape, order, column_major] = read_npy_header(file, path);
+  HostTensor tensor = read_tensor(file, *type, shape, "the array", order);
   if (file.remaining() > 0) file.fail(fmt::format("{} bytes follow the array", file.remaining()));
   if (column_major) return from_column_major(tensor);
   return tensor;

@@ -1,1 +1,1 @@
-target_sources(lamina PRIVATE classify.cpp regress.cpp scorer.cpp task.cpp)
+target_sources(lamina PRIVATE classify.cpp regress.cpp restore.cpp scorer.cpp task.cpp)

@@ -12,6 +12,8 @@ target_sources(lamina PRIVATE
   model_source.cpp
   patterns.cpp
   prediction.cpp
+  prediction_files.cpp
+  prediction_tiles.cpp
   profile.cpp
   recipe.cpp
   report/chart.cpp

@@ -1,111 +1,174 @@
 #include "train/prediction.hpp"
 
 #include <algorithm>
-#include <array>
+#include <deque>
+#include <future>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include "data/convert.hpp"
+#include "data/picture_files.hpp"
 #include "formats/files.hpp"
-#include "formats/npy.hpp"
 #include "train/fitting.hpp"
+#include "train/prediction_tiles.hpp"
 
 namespace lamina {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// A picture that is damaged, or in a format that cannot be read, must be reported, not passed over as a
-/// stray file.
-bool is_named_like_image(const fs::path& path) {
-  constexpr std::array extensions = {".avif", ".bmp", ".gif", ".heic", ".jpeg", ".jpg",
-                                     ".pgm",  ".png", ".ppm", ".tif",  ".tiff", ".webp"};
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  return std::ranges::find(extensions, extension) != extensions.end();
+/// One input on its way through the three stages.
+struct Job {
+  Batch batch;
+  std::optional<Image> to_restore;  ///< In the place of a batch.
+  bool is_readable = false;         ///< Whether the task can read the outputs.
+  FilePrediction result;
+};
+
+/// For errors that do not name the file themselves.
+template <class Action>
+void naming(const fs::path& file, const Action& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    if (error.fault() != Fault::data) throw;
+    throw Error(Fault::data, fmt::format("{}: {}", file.string(), error.what()));
+  }
 }
 
-std::vector<fs::path> images_below(const fs::path& folder) {
-  std::vector<fs::path> images;
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
-    const fs::path& path = entry->path();
-    if (path.filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file() ? is_named_like_image(path) || is_image_file(path)
-                                        : !entry->exists() && is_named_like_image(path)) {
-      images.push_back(path);
+class Pipeline {
+ public:
+  Pipeline(Runner& runner, std::span<const InputFiles> inputs, const PredictionOptions& options)
+      : runner_(runner),
+        recipe_(runner.recipe()),
+        inputs_(inputs),
+        options_(options),
+        reading_(recipe_.reading()) {
+    reading_.top = options.top;
+    if (options.out) names_.emplace(*options.out, inputs);
+    const auto is_picture = [](const InputFiles& files) { return !is_tensor_file(files[0]); };
+    if (!recipe_.task->takes_any_size() || std::ranges::none_of(inputs, is_picture)) return;
+    if (tiler_.emplace(recipe_, runner.registry(), options.tile).sees_whole_tiles() && options.on_note)
+      options.on_note("the model pools over its whole input, so seams may show between tiles; see --tile");
+  }
+
+  void run() {
+    const std::size_t depth = recipe_.data.loading.background_threads() + 1;
+    std::deque<std::future<Job>> coming;
+    std::deque<std::future<FilePrediction>> going;
+    const auto report_down_to = [&](std::size_t left) {
+      for (; going.size() > left; going.pop_front()) report(going.front());
+    };
+    for (auto next = inputs_.begin(); next != inputs_.end() || !coming.empty(); coming.pop_front()) {
+      for (; next != inputs_.end() && coming.size() < depth; ++next)
+        coming.push_back(std::async(std::launch::async, &Pipeline::read, this, std::cref(*next)));
+      going.push_back(advance(coming.front()));
+      report_down_to(depth);
+    }
+    report_down_to(0);
+    if (faults_.empty()) return;
+    throw Error(Fault::data, fmt::format("{} of {} inputs could not be used:\n  {}", faults_.size(),
+                                         inputs_.size(), fmt::join(faults_, "\n  ")));
+  }
+
+ private:
+  [[nodiscard]] Job read(const InputFiles& files) const {
+    if (tiler_ && !is_tensor_file(files[0]))
+      return {.to_restore = tiler_->read(files[0]), .result = {files[0]}};
+    return {.batch = read_inputs(recipe_, files), .result = {files[0]}};
+  }
+
+  /// Runs the model, and starts the last stage. An input's fault keeps its place among the results.
+  std::future<FilePrediction> advance(std::future<Job>& coming) {
+    try {
+      Job job = coming.get();
+      infer(job);
+      name_output(job);
+      return std::async(std::launch::async, &Pipeline::finish, this, std::move(job));
+    } catch (const Error& error) {
+      if (error.fault() != Fault::data) throw;
+      std::promise<FilePrediction> failure;
+      failure.set_exception(std::current_exception());
+      return failure.get_future();
     }
   }
-  if (images.empty()) throw Error(Fault::data, folder.string() + ": the folder holds no pictures");
-  std::ranges::sort(images);
-  return images;
-}
 
-void check_shape(const fs::path& file, const Shape& shape, const ModelDescription& model) {
-  const auto fits = [](Index extent, std::optional<Index> wanted) {
-    return extent == wanted.value_or(extent);
-  };
-  if (!shape.empty() && element_count(shape) > 0 &&
-      std::ranges::equal(std::span(shape).subspan(1), model.inputs[0].extents, fits)) {
-    return;
+  void infer(Job& job) {
+    FilePrediction& result = job.result;
+    if (tiler_ && job.to_restore) {
+      const Tiler& tiler = *tiler_;
+      const Image input = *std::exchange(job.to_restore, std::nullopt);
+      naming(result.input, [&] { result.samples.emplace_back(tiler.restore(runner_, input)); });
+      job.is_readable = true;
+      return;
+    }
+    const BatchChoice choice = batch_choice({Purpose::predict, job.batch.shapes()},
+                                            fmt::format("split {} into batches of ", result.input.string()));
+    result.outputs = advising(runner_, choice, [&] { return runner_.predict(job.batch); });
+    Signature model{job.batch.inputs[0].shape};
+    for (const HostTensor& output : result.outputs) model.outputs.push_back(output.shape);
+    const bool needs_task = recipe_.names_objective && !is_tensor_file(result.input);
+    job.is_readable = needs_task || !recipe_.task->objection(model);
+    if (job.is_readable) check_task(recipe_, model);
   }
-  std::string wanted = "batch";
-  for (const auto& extent : model.inputs[0].extents)
-    wanted += extent ? fmt::format(", {}", *extent) : ", any";
-  throw Error(Fault::data, fmt::format("{}: the tensor has shape {}, but the model takes [{}]", file.string(),
-                                       shape_text(shape), wanted));
-}
+
+  void name_output(Job& job) {
+    if (!names_ || !options_.out) return;
+    const fs::path& input = job.result.input;
+    if (is_tensor_file(input)) {
+      job.result.written = *options_.out;
+    } else if (!job.is_readable) {
+      job.result.written = inputs_.size() == 1 ? *options_.out : names_->take(input, "");
+    } else if (recipe_.task->illustrates()) {
+      // What was restored must not lose its detail again.
+      const bool may_be_lossy = !tiler_ && is_named_like_jpeg(input);
+      job.result.written = names_->take(input, may_be_lossy ? input.extension().string() : ".png");
+    }
+  }
+
+  [[nodiscard]] FilePrediction finish(Job job) const {
+    FilePrediction& result = job.result;
+    const bool draws = job.is_readable && !is_tensor_file(result.input);
+    if (!result.written.empty() && !draws) write_outputs(result.written, result.outputs);
+    naming(result.input, [&] { require_finite(result.outputs); });
+    if (job.is_readable && result.samples.empty()) {
+      for (Index sample = 0; sample < job.batch.size(); ++sample)
+        result.samples.push_back(recipe_.task->predict(result.outputs, job.batch, sample, reading_));
+    }
+    if (!result.written.empty() && draws) {
+      // The model's copy may have been decoded at a fraction of the size.
+      Image picture = read_image(result.input);
+      picture =
+          tiler_ ? recipe_.data.preprocessing.view(std::move(picture)) : with_channels(std::move(picture), 3);
+      make_folder(result.written.parent_path());
+      write_image(result.written, recipe_.task->illustrate(std::move(picture), result.samples[0]));
+    }
+    return std::move(result);
+  }
+
+  void report(std::future<FilePrediction>& going) {
+    try {
+      options_.on_result(going.get());
+    } catch (const Error& error) {
+      if (error.fault() != Fault::data || inputs_.size() == 1) throw;
+      faults_.emplace_back(error.what());
+    }
+  }
+
+  Runner& runner_;
+  const Recipe& recipe_;
+  std::span<const InputFiles> inputs_;
+  const PredictionOptions& options_;
+  Reading reading_;
+  std::optional<OutputNames> names_;
+  std::optional<Tiler> tiler_;
+  std::vector<std::string> faults_;
+};
 
 }  // namespace
 
-bool is_tensor_file(const fs::path& path) { return path.extension() == ".npy"; }
-
-std::vector<fs::path> list_inputs(std::span<const std::string> paths) {
-  std::vector<fs::path> files;
-  for (const std::string& path : paths) {
-    if (fs::is_directory(path)) {
-      std::ranges::move(images_below(path), std::back_inserter(files));
-    } else {
-      files.emplace_back(path);
-    }
-  }
-  return files;
-}
-
-Batch read_input(const Recipe& recipe, const fs::path& file) {
-  if (is_tensor_file(file)) {
-    HostTensor tensor = read_npy(file);
-    check_shape(file, tensor.shape, recipe.description);
-    return {{converted(std::move(tensor), DType::f32)}};
-  }
-  const HostTensor pixels = recipe.data.preprocessing.fit(read_image(file));
-  Batch batch{{HostTensor::zeros(Batch::input_shapes({pixels.shape}, 1)[0])}};
-  recipe.data.preprocessing.normalize(pixels, batch.inputs[0].values());
-  return batch;
-}
-
-FilePrediction predict_file(Runner& runner, const fs::path& file, Batch batch, Index top) {
-  const Recipe& recipe = runner.recipe();
-  const BatchChoice choice = batch_choice({Purpose::predict, batch.shapes()},
-                                          fmt::format("split {} into batches of ", file.string()));
-  FilePrediction result{.input = file,
-                        .outputs = advising(runner, choice, [&] { return runner.predict(batch); })};
-  Signature shapes{batch.inputs[0].shape};
-  for (const HostTensor& output : result.outputs) shapes.outputs.push_back(output.shape);
-  if (is_tensor_file(file) && recipe.task->objection(shapes)) return result;
-
-  check_task(recipe, shapes);
-  Reading options = recipe.reading();
-  options.top = top;
-  for (Index sample = 0; sample < batch.size(); ++sample) {
-    result.samples.push_back(recipe.task->predict(result.outputs, batch, sample, options));
-  }
-  return result;
-}
-
-void write_outputs(const fs::path& folder, std::span<const HostTensor> outputs) {
-  make_folder(folder);
-  for (std::size_t i = 0; i < outputs.size(); ++i) write_npy(folder / (output_name(i) + ".npy"), outputs[i]);
+void predict_files(Runner& runner, std::span<const InputFiles> inputs, const PredictionOptions& options) {
+  Pipeline(runner, inputs, options).run();
 }
 
 }  // namespace lamina

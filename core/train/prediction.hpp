@@ -1,32 +1,30 @@
 #pragma once
 
+#include "train/prediction_files.hpp"
 #include "train/runner.hpp"
 
 namespace lamina {
 
-/// What a model made of one file.
+/// What a model made of one input.
 struct FilePrediction {
-  std::filesystem::path input;
-  std::vector<HostTensor> outputs;
-  /// One for a picture. For a tensor one for each sample, or none if the task cannot read the outputs.
+  std::filesystem::path input;      ///< The first, if the model has several.
+  std::vector<HostTensor> outputs;  ///< None for a picture that was restored.
+  /// One for a picture, and one for each sample of a tensor. None if the task cannot read the outputs.
   std::vector<Prediction> samples;
+  std::filesystem::path written;  ///< The picture, or the folder of raw outputs, if any.
 };
 
-[[nodiscard]] bool is_tensor_file(const std::filesystem::path& path);
+struct PredictionOptions {
+  Index top = Reading().top;
+  std::optional<Index> tile;                 ///< The largest side of a tile, for a model that restores.
+  std::optional<std::filesystem::path> out;  ///< The folder for pictures and raw outputs.
+  std::function<void(const std::string&)> on_note;
+  std::function<void(const FilePrediction&)> on_result;
+};
 
-/// The paths, with each folder replaced by the pictures in it and below it, in order of name. Hidden
-/// entries are left out, and so are files that neither are pictures nor are named like them.
-[[nodiscard]] std::vector<std::filesystem::path> list_inputs(std::span<const std::string> paths);
-
-/// Reads a picture through the recipe's preprocessing, or a .npy tensor as it is. Throws a data error that
-/// names the file.
-[[nodiscard]] Batch read_input(const Recipe& recipe, const std::filesystem::path& file);
-
-/// Runs the model on what `read_input` gave for the file, and ranks up to `top` classes.
-[[nodiscard]] FilePrediction predict_file(Runner& runner, const std::filesystem::path& file, Batch batch,
-                                          Index top);
-
-/// Writes output_0.npy, output_1.npy and so on.
-void write_outputs(const std::filesystem::path& folder, std::span<const HostTensor> outputs);
+/// Runs the model on each group of files. Other threads read those to come, and draw and write those that
+/// are done; results are given in order, on the caller's thread. One bad file must not cost the user the rest
+/// of a folder, so data errors are collected, and thrown together at the end.
+void predict_files(Runner& runner, std::span<const InputFiles> inputs, const PredictionOptions& options);
 
 }  // namespace lamina

@@ -9,8 +9,5 @@ target_link_libraries(lamina_test_files
   PUBLIC lamina_internal
   PRIVATE JPEG::JPEG PNG::PNG PkgConfig::LAMINA_IMAGES ZLIB::ZLIB)
 
-lamina_add_test(data data_test.cpp image_test.cpp)
-target_link_libraries(test_data PRIVATE lamina_test_files)
-
 lamina_add_test(train devices_test.cpp record_test.cpp train_test.cpp updates_test.cpp)
 target_link_libraries(test_train PRIVATE lamina_test_files)

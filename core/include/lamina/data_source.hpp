@@ -1,5 +1,8 @@
 #pragma once
 
+#include <filesystem>
+#include <optional>
+
 #include <lamina/tensor.hpp>
 
 namespace lamina {
@@ -23,6 +26,7 @@ struct TargetForm {
   Index classes = 0;  ///< Above zero, a target is a whole number from 0 up to this, exclusive.
   TargetKind kind = classes > 0 ? TargetKind::label : TargetKind::values;
   Index scale = 1;
+  Index enlargement = 1;  ///< How many times a small picture is enlarged, by bicubic, to become the input.
 };
 
 /// What a model and its task need of every sample.
@@ -30,6 +34,7 @@ struct SampleForm {
   Shape input;
   TargetForm target;
   std::vector<Shape> further_inputs;
+  bool validates = false;  ///< Whether the source stands under `data.val`.
 };
 
 /// A numbered set of samples. The core does the shuffling, batching, preprocessing and prefetching.
@@ -52,6 +57,16 @@ class DataSource {
 
   /// If the data itself names its classes. This alone may be called before `open`.
   [[nodiscard]] virtual std::vector<std::string> class_names() const { return {}; }
+
+  /// A source of picture files names them here, and `read` gives only the targets. The core checks, decodes
+  /// and caches the files. Where targets are pictures, the file is the target and the core makes the input.
+  [[nodiscard]] virtual std::filesystem::path picture_file(Index /*index*/) const { return {}; }
+
+  /// If an epoch of training is to draw this many samples, and not each sample once.
+  [[nodiscard]] virtual std::optional<Index> samples_per_epoch() const { return {}; }
+
+  /// What the user should know of the data, such as files that were passed over.
+  [[nodiscard]] virtual std::vector<std::string> notes() const { return {}; }
 };
 
 }  // namespace lamina

@@ -190,7 +190,7 @@ BOOST_AUTO_TEST_CASE(preprocessing_survives_being_stored) {
   const Preprocessing original = preprocessing("{normalize: {mean: [0, 0.2, 0.5], std: 0.5}}", input);
   const Preprocessing stored = preprocessing(yaml_text(original.setting()), input);
   HostTensor result = HostTensor::zeros({3});
-  stored.normalize(stored.fit({2, 2, 1, {102, 102, 102, 102}}), result.values());
+  stored.normalize(stored.take({2, 2, 1, {102, 102, 102, 102}}).image, result.values());
   BOOST_TEST(relative_error(result, labels({0.8F, 0.4F, -0.2F}, DType::f32)) < 1e-6);
 }
 
