@@ -1,4 +1,5 @@
 # AlexNet in its single-tower form. Its tensors have the names and shapes of torchvision's.
+include: ../blocks/imagenet.yaml
 task: classify
 
 model:

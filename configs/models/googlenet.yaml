@@ -1,6 +1,6 @@
 # GoogLeNet as torchvision has it, with its tensors' names: batch norm, 3x3 in place of 5x5, and here no
 # auxiliary classifiers.
-include: ../blocks/inception.yaml
+include: [../blocks/inception.yaml, ../blocks/imagenet.yaml]
 task: classify
 
 model:
@@ -47,3 +47,6 @@ model:
     - flatten
     - {type: dropout, rate: 0.2}
     - {type: dense, name: fc, units: $classes}
+
+data:
+  normalize: {mean: 0.5, std: 0.5}

@@ -1,5 +1,5 @@
 # Inception-v3 without its auxiliary classifier. Its tensors have the names and shapes of torchvision's.
-include: ../blocks/inception.yaml
+include: [../blocks/inception.yaml, ../blocks/imagenet.yaml]
 task: classify
 
 model:
@@ -87,3 +87,6 @@ model:
     - flatten
     - dropout
     - {type: dense, name: fc, units: $classes}
+
+data:
+  normalize: {mean: 0.5, std: 0.5}

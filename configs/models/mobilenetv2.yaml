@@ -1,4 +1,5 @@
 # MobileNetV2 at width 1. Its tensors have the names and shapes of torchvision's.
+include: ../blocks/imagenet.yaml
 task: classify
 
 model:

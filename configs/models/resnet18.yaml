@@ -1,5 +1,5 @@
 # ResNet-18. Its tensors have the names and shapes of torchvision's.
-include: ../blocks/resnet.yaml
+include: [../blocks/resnet.yaml, ../blocks/imagenet.yaml]
 task: classify
 
 model:

@@ -1,5 +1,5 @@
 # ResNet-50, with the stride on each block's 3x3 layer. Its tensors have the names and shapes of torchvision's.
-include: ../blocks/resnet.yaml
+include: [../blocks/resnet.yaml, ../blocks/imagenet.yaml]
 task: classify
 
 model:

@@ -1,4 +1,5 @@
 # VGG-11. Its tensors have the names and shapes of torchvision's.
+include: ../blocks/imagenet.yaml
 task: classify
 
 model:

@@ -64,7 +64,8 @@ void run(Invocation& call) {
   call.start_trace(runner);
 
   ProgressBar bar(call.quiet(), "images");
-  const Dataset dataset = open_validation_set(recipe, call.registry());
+  const Dataset dataset = open_validation_set(recipe, call.registry(), bar.for_reading());
+  for (const std::string& note : dataset.notes) Invocation::warn(note);
   const auto workloads = [&](Index batch) { return pass_workloads(Purpose::score, dataset, batch); };
   const Evaluation evaluation = advising(runner, {recipe.train.batch, workloads, "use --batch "}, [&] {
     return evaluate_model(runner, dataset, [&](const Progress& progress) { bar.update("eval", progress); });
@@ -83,16 +84,16 @@ void run(Invocation& call) {
 }  // namespace
 
 Command eval_command() {
-  return {
-      .name = "eval",
-      .operands = {"MODEL"},
-      .summary = "Scores a model on labelled data.",
-      .example = "lamina eval runs/first/best.safetensors --data /usr/share/datasets/fashion-mnist",
-      .flags = with_model_flags(with_picture_flags(
-          {{"data", "PATH", "class folders, a YOLO data.yaml, pictures to restore, IDX files or a config"},
-           {"batch", "N", "samples in a batch (train.batch)"},
-           {"per-class", nullptr, "also give each class's score and its mix-ups"}})),
-      .run = run};
+  return {.name = "eval",
+          .operands = {"MODEL"},
+          .summary = "Scores a model on labelled data.",
+          .example = "lamina eval runs/first/best.safetensors --data /usr/share/datasets/fashion-mnist",
+          .flags = with_model_flags(with_picture_flags(
+              {{"data", "PATH",
+                "class folders, a YOLO data.yaml, pictures to restore, IDX or CIFAR files, or a config"},
+               {"batch", "N", "samples in a batch (train.batch)"},
+               {"per-class", nullptr, "also give each class's score and its mix-ups"}})),
+          .run = run};
 }
 
 }  // namespace lamina::cli

@@ -39,8 +39,10 @@ std::optional<Index> Invocation::count(const std::string& name, Index least) {
 }
 
 void Invocation::note(const std::string& message) {
-  if (!quiet()) fmt::print(stderr, "{}\n", printable(message));
+  if (!quiet()) warn(message);
 }
+
+void Invocation::warn(const std::string& message) { fmt::print(stderr, "{}\n", printable(message)); }
 
 ModelSource Invocation::source() {
   ModelSource source = open_model(line_.operands.at(0), line_.overrides, registry_, flags_.raw("weights"));
@@ -58,18 +60,17 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
     }
   }
   for (const PluginReport& plugin : plugins_.reports) {
-    if (plugin.available) continue;
-    fmt::print(stderr, "{}\n", printable("skipped " + plugin.path.string() + ": " + plugin.reason));
+    if (!plugin.available) warn("skipped " + plugin.path.string() + ": " + plugin.reason);
   }
   const DeviceOptions defaults{.threads = flags_.get_or("threads", 0, {.low = 1, .high = 4096}),
                                .precision = parse_precision(precision),
                                .training = mode == Mode::training,
                                .choices = choices_};
-  const auto warn = [](std::string_view reason) {
-    fmt::print(stderr, "skipped a backend: {}\n",
-               printable(std::string(reason.substr(0, reason.find('\n')))));
+  const auto on_skip = [](std::string_view reason) {
+    warn(fmt::format("skipped a backend: {}", reason.substr(0, reason.find('\n'))));
   };
-  std::vector<Target> targets = open_backends(registry_, backends, defaults, plugins_.where_looked(), warn);
+  std::vector<Target> targets =
+      open_backends(registry_, backends, defaults, plugins_.where_looked(), on_skip);
   for (const Target& target : targets)
     note(fmt::format("backend {}: {}", target.name, target.device->description()));
   return targets;

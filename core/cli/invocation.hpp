@@ -23,6 +23,8 @@ class Invocation {
 
   /// A line on standard error, unless `--quiet`.
   void note(const std::string& message);
+  /// The same, even with `--quiet`.
+  static void warn(const std::string& message);
 
   /// The config of the first operand, with the overrides and the options that stand for its keys.
   [[nodiscard]] ModelSource source();

@@ -60,6 +60,15 @@ void ProgressBar::clear() noexcept {
   if (std::exchange(visible_, false)) std::fputs(erase_line, stderr);
 }
 
+ReadingProgress ProgressBar::for_reading() {
+  return [this](Index done, Index total) {
+    update("reading", {done, total});
+    if (done < total) return;
+    clear();
+    first_.reset();
+  };
+}
+
 std::string ProgressBar::figures(const Progress& progress, double now) const {
   const Mark first = first_.value_or(Mark{});
   const double rate = static_cast<double>(progress.done - first.done) / (now - first.seconds);

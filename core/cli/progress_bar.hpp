@@ -18,6 +18,8 @@ class ProgressBar {
   void update(const std::string& title, const Progress& progress);
   /// Takes the bar off the screen until the next update, so that a line can be printed.
   void clear() noexcept;
+  /// For `open_datasets`. It clears the bar when all files are read.
+  [[nodiscard]] ReadingProgress for_reading();
 
  private:
   [[nodiscard]] std::string figures(const Progress& progress, double now) const;

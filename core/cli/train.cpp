@@ -62,6 +62,8 @@ void run(Invocation& call) {
                                             {.checkpoint = std::move(checkpoint),
                                              .choices = call.choices(),
                                              .on_note = [&](const std::string& note) { call.note(note); },
+                                             .on_warning = Invocation::warn,
+                                             .on_reading = bar.for_reading(),
                                              .must_stop = stop_was_signalled,
                                              .on_step = show_step,
                                              .on_epoch = show_epoch});

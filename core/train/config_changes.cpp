@@ -33,8 +33,8 @@ bool is_among(const std::string& key, std::initializer_list<std::string_view> se
 /// A setting that shapes the rest of the run may change only on purpose. An override that was given at the
 /// start and is now forgotten looks like a change in the file.
 bool may_change(const std::string& key, const Setting& before, const Setting& now) {
-  if (is_among(key, {"backends", "data.workers", "data.cache_mb", "model.weights", "train.checkpoint_minutes",
-                     "train.log_every"}))
+  if (is_among(key, {"backends", "data.cache_mb", "data.unreadable", "data.verify", "data.workers",
+                     "model.weights", "train.checkpoint_minutes", "train.log_every"}))
     return true;
   // Files may move. The samples have a check of their own.
   if (before.text.starts_with('/') && now.text.starts_with('/')) return true;

@@ -44,7 +44,7 @@ std::string loading_note(const LoadedWeights& loaded) {
 
 /// A new run's state, or the checkpoint's once it is known to suit the data.
 RunState opening_state(Runner& runner, const Datasets& data, TrainingOptions& options) {
-  RunState state{.data = fmt::format("{} / {}", data.train.size(), data.validation.size())};
+  RunState state{.data = fmt::format("{} / {}", fingerprint(data.train), fingerprint(data.validation))};
   for (const Target& target : runner.targets())
     state.devices.push_back(fmt::format("{}: {}", target.name, target.device->description()));
   if (!options.checkpoint) return state;
@@ -177,7 +177,9 @@ class Trainer {
 
 TrainingResult train_model(Runner& runner, RunFolder& folder, TrainingOptions options) {
   const TrainSettings& settings = runner.recipe().train;
-  const Datasets data = open_datasets(runner.recipe(), runner.registry());
+  const Datasets data = open_datasets(runner.recipe(), runner.registry(), options.on_reading);
+  for (const Dataset* set : {&data.train, &data.validation})
+    std::ranges::for_each(set->notes, options.on_warning);
   RunState state = opening_state(runner, data, options);
   const auto workloads = [&](Index batch) { return run_workloads(data, settings, batch); };
   return advising(runner, {settings.batch, workloads, "set train.batch="}, [&] {

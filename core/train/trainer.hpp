@@ -18,6 +18,9 @@ struct TrainingOptions {
   std::shared_ptr<const Choices> choices = std::make_shared<Choices>();
 
   std::function<void(const std::string&)> on_note = [](const std::string& /*note*/) {};
+  /// For what the user must not miss, such as samples that are left out.
+  std::function<void(const std::string&)> on_warning = on_note;
+  ReadingProgress on_reading;
   /// Asked after each step and each batch of validation. On a yes the run saves a checkpoint and throws.
   std::function<bool()> must_stop = [] { return false; };
   /// The progress is that of the whole run, and its loss and rate those of this epoch.

@@ -82,7 +82,8 @@ BOOST_AUTO_TEST_CASE(the_report_is_one_file_in_which_names_stay_text) {
   BOOST_TEST(train("<b>"));
   const std::string page = read("<b>/report.html");
   for (const char* part :
-       {"<svg", "Confusion matrix", "Worst mistakes", "&#60;script&#62;alert", "<h1>&#60;b&#62;</h1>"}) {
+       {"<svg", "Confusion matrix", "Worst mistakes", "src=\"data:image/png;base64,iVBORw0KGgo",
+        "&#60;script&#62;alert", "<h1>&#60;b&#62;</h1>"}) {
     BOOST_TEST(page.find(part) != std::string::npos, part);
   }
   for (const char* part : {"<script", "href=", "src=\"http", ",nan", ",-nan"})

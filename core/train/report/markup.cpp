@@ -22,4 +22,18 @@ std::string escaped(std::string_view text) {
   return html;
 }
 
+std::string picture_url(Image picture, Index side) {
+  if (const Index longest = std::max(picture.width, picture.height); longest > side) {
+    const Index width = ceil_div(picture.width * side, longest);
+    const Index height = ceil_div(picture.height * side, longest);
+    picture = resized(std::move(picture), width, height);
+  }
+  const auto png = encode_png(picture);
+  namespace iterators = boost::archive::iterators;
+  using Base64 = iterators::base64_from_binary<iterators::transform_width<decltype(png.begin()), 6, 8>>;
+  std::string url = "data:image/png;base64,";
+  std::copy(Base64(png.begin()), Base64(png.end()), std::back_inserter(url));
+  return url.append((3 - png.size() % 3) % 3, '=');
+}
+
 }  // namespace lamina

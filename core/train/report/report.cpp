@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t most_classes_listed = 40;
 constexpr std::size_t most_classes_crossed = 25;
+constexpr Index thumbnail_side = 192;
 
 std::string section(std::string_view heading, std::string_view note, std::string_view body) {
   return fmt::format("<h2>{}</h2>\n<p>{}</p>\n{}\n", heading, note, body);
@@ -145,6 +146,11 @@ std::string gallery(const Report& report) {
   Batch batch;
   for (std::size_t i = 0; loader.next(batch); ++i) {
     figures += "<figure>";
+    if (auto picture = report.recipe->data.preprocessing.picture(batch.inputs[0], 0)) {
+      const bool small = std::max(picture->width, picture->height) < thumbnail_side / 2;
+      figures += fmt::format(R"(<img class="{}" title="sample {}" alt="" src="{}">)", small ? "small" : "",
+                             worst.indices[i], picture_url(*std::move(picture), thumbnail_side));
+    }
     figures += fmt::format("<figcaption>{}<span>{}</span></figcaption></figure>\n",
                            escaped(mistakes[i].wanted), escaped(mistakes[i].given));
   }
