@@ -17,6 +17,7 @@ CHECKS = {
     "parts": ("parts", "each layer, loss and optimizer"),
     "techniques": ("techniques", "clipping, accumulation, multipliers, freezing and averaging"),
     "networks": ("published", "the shipped networks with torchvision's"),
+    "pretrained": ("pretrained", "timm's ResNets on photos"),
     "readers": ("readers", "a run's files as TensorBoard and safetensors read them"),
 }
 

@@ -37,18 +37,23 @@ def keep_signal_alive(model: nn.Module, inputs: torch.Tensor) -> None:
     model.train()(inputs)
 
 
+def logits_of(lamina: Lamina, name: str, weights: Path, inputs: torch.Tensor) -> torch.Tensor:
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        given = folder / "x.npy"
+        numpy.save(given, inputs.numpy())
+        lamina.call("predict", CONFIGS / f"models/{name}.yaml", given, "--weights", weights, "--out", folder)
+        return torch.from_numpy(numpy.load(folder / "output_0.npy"))
+
+
 def check_network(lamina: Lamina, name: str) -> bool:
     architecture, side, options = NETWORKS[name]
     model = torchvision.models.get_model(architecture, **options)
     inputs = torch.randn(2, 3, side, side)
     keep_signal_alive(model, inputs)
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        weights, given = folder / "weights.safetensors", folder / "x.npy"
-        save_file(tensors_of(model), weights)
-        numpy.save(given, inputs.numpy())
-        lamina.call("predict", CONFIGS / f"models/{name}.yaml", given, "--weights", weights, "--out", folder)
-        ours = torch.from_numpy(numpy.load(folder / "output_0.npy"))
+    with tempfile.NamedTemporaryFile(suffix=".safetensors") as weights:
+        save_file(tensors_of(model), weights.name)
+        ours = logits_of(lamina, name, Path(weights.name), inputs)
     return report(f"{name}, logits", relative_error(ours, model.eval()(inputs)), 1e-4)
 
 
