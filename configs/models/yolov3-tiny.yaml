@@ -1,4 +1,11 @@
 # YOLOv3-tiny. Its outputs are the two raw heads, each with 3 anchors of 5 + 80 numbers at every position.
+# `model.classes` rebuilds them for another number of classes.
+task:
+  type: detect
+  head: darknet
+  anchors: [[10, 14], [23, 27], [37, 58], [81, 82], [135, 169], [344, 319]]
+  masks: [[3, 4, 5], [0, 1, 2]]
+
 model:
   input: [3, 416, 416]
   params: {head_channels: 255}

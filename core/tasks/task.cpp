@@ -11,6 +11,7 @@ void Task::set_classes(ModelDescription& /*description*/, Index /*count*/) const
 Catalog<Factory<Task>> builtin_tasks() {
   Catalog<Factory<Task>> catalog("task");
   catalog.add("classify", make_classify_task);
+  catalog.add("detect", make_detect_task);
   catalog.add("regress", make_regress_task);
   catalog.add("restore", make_restore_task);
   return catalog;

@@ -58,6 +58,10 @@ class Task {
   [[nodiscard]] virtual bool takes_any_size() const { return false; }
   /// Rebuilds the heads for this many classes. Throws a usage error that says why, if it cannot.
   virtual void set_classes(ModelDescription& description, Index count) const;
+  /// Adjusts the initial weight or bias of one of `head_layers`, where no stored tensor fits it. `replaced`
+  /// is the stored one for another number of classes, or null.
+  virtual void start_head(std::size_t /*head*/, HostTensor& /*fresh*/, const HostTensor* /*replaced*/) const {
+  }
 
   [[nodiscard]] virtual TargetForm target_form(const Signature& model) const = 0;
   /// What fills in a batch's `targets`, where the loader cannot. It serves batches of any number of samples.
@@ -85,6 +89,7 @@ class Task {
 [[nodiscard]] Catalog<Factory<Task>> builtin_tasks();
 
 [[nodiscard]] std::unique_ptr<Task> make_classify_task(Options& options);
+[[nodiscard]] std::unique_ptr<Task> make_detect_task(Options& options);
 [[nodiscard]] std::unique_ptr<Task> make_regress_task(Options& options);
 
 }  // namespace lamina

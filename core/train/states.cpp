@@ -53,8 +53,15 @@ void States::begin(const Network& network, Mode mode) {
 }
 
 HostTensor States::first_value(const Parameter& parameter) const {
-  return stored_ && stored_->fits(parameter) ? stored_->value(parameter)
-                                             : recipe_.initialization.value(parameter, recipe_.seed);
+  if (stored_ && stored_->fits(parameter)) return stored_->value(parameter);
+  HostTensor value = recipe_.initialization.value(parameter, recipe_.seed);
+  const std::vector<std::size_t> heads = head_layers(recipe_.description);
+  for (std::size_t head = 0; head < heads.size(); ++head) {
+    if (recipe_.description.layers[heads[head]].name != parameter.layer) continue;
+    const std::optional replaced = stored_ ? std::optional(stored_->value(parameter)) : std::nullopt;
+    recipe_.task->start_head(head, value, replaced ? &*replaced : nullptr);
+  }
+  return value;
 }
 
 void States::create(const std::string& name, const Value& value, const Parameter* parameter) {

@@ -1,1 +1,1 @@
-target_sources(lamina PRIVATE import.cpp)
+target_sources(lamina PRIVATE import.cpp layers.cpp)
