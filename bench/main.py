@@ -18,6 +18,7 @@ CHECKS = {
     "techniques": ("techniques", "clipping, accumulation, multipliers, freezing and averaging"),
     "networks": ("published", "the shipped networks with torchvision's"),
     "pretrained": ("pretrained", "timm's ResNets on photos"),
+    "pictures": ("pictures", "decoding and preprocessing with Pillow, torchvision and OpenCV"),
     "readers": ("readers", "a run's files as TensorBoard and safetensors read them"),
 }
 

@@ -81,7 +81,8 @@ void match_classes(Dataset& dataset, Names names) {
       fmt::format("the data has classes that the model lacks: {}", some_of(strangers));
   if (!by_number) {
     throw Error(Fault::data,
-                fmt::format("{}. The model's classes are {}", complaint, some_of(dataset.classes)));
+                fmt::format("{}. The model's classes are {}; to train it on others, set model.classes=auto",
+                            complaint, some_of(dataset.classes)));
   }
   dataset.notes.push_back(complaint + "; classes are matched by their numbers");
 }

@@ -16,6 +16,8 @@ constexpr std::array filter_names = {"bilinear", "bicubic", "plain", "nearest"};
 /// A JPEG is decoded at a fraction of its size only if an antialiased filter then shrinks it this many times
 /// more, which hides the difference.
 constexpr Index least_shrinking = 3;
+/// At an eighth only each block's mean is left, which shows, and decoding is hardly faster.
+constexpr int most_reduction = 4;
 
 /// The first name is the default.
 template <class Enum>
@@ -159,7 +161,7 @@ Picture Preprocessing::read(const std::filesystem::path& file, double detail) co
     // Every edge must fall between the pixels that are left.
     const Index edges = size.width | size.height | own.width | own.height | std::llround(coming.region.left) |
                         std::llround(coming.region.top);
-    int divisor = 8;
+    int divisor = most_reduction;
     while (divisor > 1 && (divisor > most || edges % divisor != 0)) divisor /= 2;
     return divisor;
   });

@@ -1,13 +1,9 @@
 #include <cmath>
 
 #include "data/convert.hpp"
+#include "data/fixture.hpp"
 #include "data/idx_file.hpp"
 #include "data/idx_source.hpp"
-#include "data/loader.hpp"
-#include "formats/yaml.hpp"
-#include "support/support.hpp"
-#include "train/builtins.hpp"
-#include "train/data_files.hpp"
 
 namespace lamina::test {
 namespace {
@@ -18,9 +14,9 @@ HostTensor labels(const std::vector<float>& values, DType dtype = DType::u8) {
   return converted(HostTensor::from({std::ssize(values)}, values), dtype);
 }
 
-Preprocessing preprocessing(const std::string& data, const std::vector<std::optional<Index>>& input) {
-  Options options(parse_yaml(data, {}));
-  return {options, input};
+HostTensor input_of(const Preprocessing& steps, const Image& image) {
+  const Picture picture = steps.take(image);
+  return steps.input(steps.render(picture, steps.frame(picture)));
 }
 
 /// Sample i is the number i, with label i.
@@ -185,13 +181,78 @@ BOOST_AUTO_TEST_CASE(the_loader_passes_on_an_error_and_can_be_left_early) {
   BOOST_TEST(error_of(Fault::data, [&] { std::ignore = loader.next(batch); }) == "unreadable sample");
 }
 
-BOOST_AUTO_TEST_CASE(preprocessing_survives_being_stored) {
-  const std::vector<std::optional<Index>> input = {3, 1, 1};
-  const Preprocessing original = preprocessing("{normalize: {mean: [0, 0.2, 0.5], std: 0.5}}", input);
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(preprocess)
+
+BOOST_AUTO_TEST_CASE(it_survives_being_stored) {
+  const Extents input = {3, 6, 8};
+  const Preprocessing original = preprocessing(
+      "{normalize: {mean: [0, 0.2, 0.5], std: 0.5}, channel_order: bgr, region: [1, 2, 30, 20], rotate: 270,"
+      " resize: {fit: letterbox, filter: bicubic, fill: 0.1}}",
+      input);
   const Preprocessing stored = preprocessing(yaml_text(original.setting()), input);
-  HostTensor result = HostTensor::zeros({3});
-  stored.normalize(stored.take({2, 2, 1, {102, 102, 102, 102}}).image, result.values());
-  BOOST_TEST(relative_error(result, labels({0.8F, 0.4F, -0.2F}, DType::f32)) < 1e-6);
+  BOOST_TEST((input_of(stored, noise(33, 21, 3)) == input_of(original, noise(33, 21, 3))));
+  BOOST_TEST(stored.text() ==
+             "region [1, 2, 30, 20], rotated 270, 8x6, fit letterbox, filter bicubic, bgr, "
+             "mean 0 0.2 0.5, std 0.5");
+}
+
+BOOST_AUTO_TEST_CASE(channels_are_ordered_normalised_and_brought_back) {
+  const Image image{2, 1, 3, {51, 102, 153, 255, 0, 0}};
+  const std::string keys = "{normalize: {mean: [0, 0.2, 0.5], std: 0.5}, channel_order: bgr}";
+  const auto check = [&](const Extents& input, const std::vector<float>& values) {
+    const HostTensor batch = input_of(preprocessing(keys, input), image);
+    BOOST_TEST(relative_error(batch, HostTensor::from(batch.shape, values)) < 1e-6);
+    BOOST_TEST((preprocessing(keys, input).picture(batch, 0) == image));
+  };
+  check({3, 1, 2}, {1.2F, 0, 0.4F, -0.4F, -0.6F, 1});
+  check({std::nullopt, std::nullopt, 3}, {1.2F, 0.4F, -0.6F, 0, -0.4F, 1});
+}
+
+BOOST_AUTO_TEST_CASE(a_volume_is_shown_by_its_middle_slice) {
+  const HostTensor volumes = HostTensor::from({2, 1, 3, 1, 1}, std::array{0.F, 0.F, 0.F, 0.F, 0.2F, 1.F});
+  BOOST_TEST((preprocessing("{}", {1, 3, 1, 1}).picture(volumes, 1) == Image{1, 1, 1, {51}}));
+  BOOST_TEST(!preprocessing("{}", {4}).picture(HostTensor::zeros({1, 4}), 0));
+}
+
+BOOST_AUTO_TEST_CASE(boxes_follow_the_pixels_there_and_back) {
+  const Box box{52, 30, 76, 46};
+  const Image image = with_bright_box({120, 80}, box);
+  for (const char* fit : {"stretch", "crop", "letterbox", "none"}) {
+    for (const int degrees : {0, 90, 180, 270}) {
+      const Preprocessing steps = preprocessing(
+          fmt::format("{{region: [10, 4, 200, 70], rotate: {}, resize: {{fit: {}, fill: 0}}}}", degrees, fit),
+          {1, 48, 64});
+      const Placement placement = steps.placement(steps.take(image));
+      const Box inside = to_input(box, placement);
+      BOOST_TEST(distance(bright_box(input_of(steps, image), 0), inside) <= 0.6, fit << ' ' << degrees);
+      BOOST_TEST(distance(to_picture(inside, placement), box) < 1e-9);
+      const Box all = to_picture({-50, -50, 500, 500}, placement);
+      BOOST_TEST((intersection(all, {10, 4, 120, 70}) == all));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_crop_is_rounded_as_torchvisions) {
+  // Resize(235) makes 313x235 of it, and CenterCrop(224) starts at (44, 6).
+  const Preprocessing steps = preprocessing("{resize: {fit: crop, crop_share: 0.95}}", {3, 224, 224});
+  BOOST_TEST((steps.frame(steps.take(Image::blank(768, 576, 1))) == box_at(-44, -6, 313, 235)));
+}
+
+BOOST_AUTO_TEST_CASE(a_large_jpeg_decoded_small_gives_nearly_the_same_input) {
+  TempFolder folder;
+  const auto file =
+      folder.write("large.jpg", jpeg_bytes(resized(noise(40, 30, 3), 800, 600, Filter::bicubic), 6));
+  for (const char* keys : {"{}", "{region: [8, 16, 408, 616], rotate: 90}", "{region: [1, 1, 402, 617]}"}) {
+    const Preprocessing steps = preprocessing(keys, {3, 24, 24});
+    const Picture quick = steps.read(file);
+    const Picture full = steps.take(read_image(file));
+    BOOST_TEST((quick.whole == Size{600, 800} && quick.region == full.region));
+    BOOST_TEST(std::ranges::equal(quick.image.pixels, full.image.pixels,
+                                  [](int a, int b) { return std::abs(a - b) <= 2; }),
+               keys);
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,15 +1,7 @@
-#include "support/support.hpp"
-#include "train/data_files.hpp"
+#include "data/fixture.hpp"
 
 namespace lamina::test {
 namespace {
-
-Image noise(Index width, Index height, int channels) {
-  Image image = Image::blank(width, height, channels);
-  const HostTensor values = random_tensor({width * height * channels}, 1, 0, 256, DType::u8);
-  std::ranges::copy(values.values<std::uint8_t>(), image.pixels.begin());
-  return image;
-}
 
 /// Flat 8x8 squares come through JPEG unchanged.
 Image grey_squares(const std::vector<std::vector<int>>& levels) {
@@ -105,6 +97,41 @@ BOOST_AUTO_TEST_CASE(shrinking_is_antialiased) {
   for (std::size_t i = 0; i < stripes.pixels.size(); i += 4) stripes.pixels[i] = 200;
   const Image small = resized(stripes, 8, 1);
   for (int x = 1; x < 7; ++x) BOOST_TEST(int{small.pixels[x]} == 50);
+}
+
+BOOST_AUTO_TEST_CASE(filters_give_their_textbook_values) {
+  const auto row = [](const std::vector<std::uint8_t>& levels, Index width, Filter filter) {
+    const Image image = resized({static_cast<int>(levels.size()), 1, 1, levels}, width, 1, filter);
+    return std::vector<int>(image.pixels.begin(), image.pixels.end());
+  };
+  BOOST_TEST(row({0, 100}, 4, Filter::bilinear) == (std::vector{0, 25, 75, 100}));
+  BOOST_TEST(row({0, 100}, 4, Filter::nearest) == (std::vector{0, 0, 100, 100}));
+  BOOST_TEST(row({200, 10, 30, 200, 200, 50, 70, 200}, 2, Filter::plain) == (std::vector{20, 60}));
+  // Keys' kernel at a quarter, three quarters, and so on is 111, 29, -9 and -3 in 128.
+  BOOST_TEST(row({50, 50, 50, 50, 178, 50, 50, 50, 50}, 18, Filter::bicubic) ==
+             (std::vector{50, 50, 50, 50, 50, 47, 41, 79, 161, 161, 79, 41, 47, 50, 50, 50, 50, 50}));
+}
+
+BOOST_AUTO_TEST_CASE(a_frame_gives_the_same_as_resizing_and_then_cropping) {
+  const Image image = noise(37, 23, 3);
+  for (const Filter filter : {Filter::bilinear, Filter::bicubic, Filter::plain}) {
+    for (const Size size : {Size{15, 11}, Size{80, 9}}) {
+      const Box frame = box_at(-4, 2, size.box().right, size.box().bottom);
+      const Image wanted = cropped(resized(image, size.width, size.height, filter), 4, -2, {16, 12}, 7);
+      BOOST_TEST((framed(image, frame, {16, 12}, filter, 7) == wanted));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(written_pictures_read_back) {
+  for (const Image& image : {noise(13, 7, 1), noise(13, 7, 3)}) {
+    write_image(path() / "a.png", image);
+    BOOST_TEST((read_image(path() / "a.png") == image));
+  }
+  const Image flat = grey_squares({{40, 200}});
+  write_image(path() / "a.JPG", flat);
+  BOOST_TEST((read_image(path() / "a.JPG") == flat));
+  BOOST_TEST(read_image(path() / "a.JPG", [](Size /*size*/) { return 8; }).width == 2);
 }
 
 BOOST_AUTO_TEST_CASE(tensors_are_channels_first) {
