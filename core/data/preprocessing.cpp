@@ -145,7 +145,7 @@ Preprocessing Preprocessing::at_own_size() const {
 bool Preprocessing::takes_pictures() const { return input_.size() == 3 && is_grey_or_colour(channels()); }
 
 Index Preprocessing::channels() const {
-  return input_.empty() ? 0 : input_[channels_last_ ? 2 : 0].value_or(0);
+  return input_.empty() ? 1 : input_[channels_last_ ? 2 : 0].value_or(0);
 }
 
 Picture Preprocessing::read(const std::filesystem::path& file, double detail) const {

@@ -122,12 +122,14 @@ Box box_of(std::span<const double> at) {
 }
 
 /// Five numbers an object, as `TargetKind::boxes` has them. A line that repeats counts once.
-std::vector<float> read_labels(const fs::path& file, Index classes) {
+std::vector<float> read_labels(const fs::path& file, Index classes, bool has_keypoints) {
   std::vector<float> objects;
   std::set<std::vector<double>> seen;
   for (const TextLine& line : read_lines(file)) {
     const Origin origin{.source = fmt::format("{}:{}", file.string(), line.number), .fault = Fault::data};
-    const std::vector<double> numbers = numbers_in(line.text, origin);
+    std::vector<double> numbers = numbers_in(line.text, origin);
+    // They follow the box, and would pass for an outline.
+    if (has_keypoints && numbers.size() > 5) numbers.resize(5);
     if (numbers.size() < 5 || numbers.size() % 2 == 0) {
       origin.fail(
           fmt::format("expected a class, x, y, width and height, but found {} numbers", numbers.size()));
@@ -170,7 +172,7 @@ class YoloSource final : public FileSource {
       std::ranges::move(pictures_at(locate(entry, description.find<fs::path>("path"))),
                         std::back_inserter(files_));
     }
-    read_all_labels(std::ssize(names_in(description)), split);
+    read_all_labels(description, split);
   }
 
   void read(Index index, Sample& sample) const override {
@@ -178,12 +180,13 @@ class YoloSource final : public FileSource {
   }
 
  private:
-  void read_all_labels(Index classes, const std::string& split) {
+  void read_all_labels(Options& description, const std::string& split) {
+    const Index classes = std::ssize(names_in(description));
     objects_.assign(files_.size(), {});
     Index unlabelled = 0;
     for (Index i = 0; i < size(); ++i) {
       const std::optional<fs::path> labels = find_labels(files_[i]);
-      if (labels) objects_[i] = read_labels(*labels, classes);
+      if (labels) objects_[i] = read_labels(*labels, classes, description.has("kpt_shape"));
       unlabelled += labels ? 0 : 1;
     }
     if (unlabelled == 0) return;

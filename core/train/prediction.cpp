@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <deque>
 #include <future>
-#include <utility>
 
 #include <fmt/format.h>
 
@@ -97,7 +96,7 @@ class Pipeline {
     FilePrediction& result = job.result;
     if (tiler_ && job.to_restore) {
       const Tiler& tiler = *tiler_;
-      const Image input = *std::exchange(job.to_restore, std::nullopt);
+      const Image input = std::move(*job.to_restore);
       naming(result.input, [&] { result.samples.emplace_back(tiler.restore(runner_, input)); });
       job.is_readable = true;
       return;

@@ -136,6 +136,12 @@ BOOST_AUTO_TEST_CASE(labels_are_read_as_people_save_them) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(keypoints_are_not_taken_for_an_outline) {
+  write("set/data.yaml", "train: images/train\nnames: [a, b]\nkpt_shape: [1, 2]");
+  write("set/labels/train/1.txt", "1 0.5 0.25 0.5 0.25 0.4 0.3");
+  expect_the_one_box();
+}
+
 BOOST_AUTO_TEST_CASE(descriptions_are_read_as_tools_write_them) {
   write("set/lists/train.txt", "..\\images\\train\\1.png\r\n");
   for (const char* text : {"path: /nowhere/coco\ntrain: images/train\nnames: [a, b]\ndownload: x",
