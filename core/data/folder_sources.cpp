@@ -15,6 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* no_classes = "it has no class folders with pictures in them";
+
 bool is_folder(const fs::directory_entry& entry) {
   std::error_code broken_link;
   return entry.is_directory(broken_link);
@@ -34,7 +36,7 @@ class ImageFolder final : public FileSource {
     for (const fs::directory_entry& entry : entries_of(root_)) {
       if (is_folder(entry) && !pictures_below(entry, 1).empty()) names.push_back(entry.path().filename());
     }
-    if (names.empty()) fail("it has no class folders with pictures in them");
+    if (names.empty()) fail(no_classes);
     if (names.size() > 1 && std::ranges::all_of(names, names_split)) {
       fail(fmt::format("its folders are splits, not classes; give one of them, such as {}",
                        (root_ / names.back()).string()));
@@ -54,6 +56,7 @@ class ImageFolder final : public FileSource {
         ++loose;
       }
     }
+    if (files_.empty()) fail(no_classes);
     if (loose > 0)
       notes_.push_back(
           fmt::format("{}: pictures in no class folder are left out: {}", root_.string(), loose));

@@ -103,6 +103,8 @@ BOOST_AUTO_TEST_CASE(splits_are_not_taken_for_classes) {
   write("set/train/cat/a.png", flat_png(0));
   write("set/val/cat/a.png", flat_png(0));
   expect_refusal("train: {type: image_folder, path: set}", two_classes, "splits, not classes");
+  expect_refusal("train: {type: image_folder, path: photos/dog}", two_classes,
+                 "dog: it has no class folders");
   expect_refusal("train: {type: image_folder, path: absent}", two_classes, "absent: cannot read");
 }
 
