@@ -10,7 +10,7 @@
 namespace lamina {
 namespace {
 
-constexpr double left = 52;
+constexpr double left = 58;
 constexpr double right = 388;
 constexpr double top = 10;
 constexpr double bottom = 200;
@@ -66,8 +66,9 @@ Axis value_axis(const Chart& chart) {
   if (low > high) low = high = 0;
   if (chart.may_be_logarithmic && low > 0 && high > 50 * low)
     return {low / 1.2, high * 1.2, bottom, top, true};
-  const double margin =
-      std::max({(high - low) / 20, std::abs(high) / 1000, high == low && high == 0 ? 1.0 : 0.0});
+  const bool is_flat = high - low <= 1e-4 * std::abs(high);
+  const double room_if_flat = high == 0 ? 1 : std::abs(high) / 10;
+  const double margin = is_flat ? room_if_flat : (high - low) / 20;
   const double ceiling = chart.shares ? 1 : HUGE_VAL;
   return {low < 0 ? low - margin : std::max(0.0, low - margin), std::min(ceiling, high + margin), bottom,
           top};
@@ -89,7 +90,7 @@ std::string grid_svg(const Axis& across, const Axis& up, const Chart& chart) {
     svg +=
         fmt::format(R"(<text x="{:.1f}" y="{}">{:.0f}</text>)", across.place(tick), bottom + 16, tick + 0.0);
   }
-  return svg += fmt::format(R"(<text x="{}" y="{}">step</text>)", (left + right) / 2, bottom + 32);
+  return svg += fmt::format(R"(<text x="{}" y="{}">step</text>)", (left + right) / 2, bottom + 34);
 }
 
 std::string series_svg(const Series& series, const Axis& across, const Axis& up, const Chart& chart) {
