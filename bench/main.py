@@ -19,6 +19,7 @@ CHECKS = {
     "networks": ("published", "the shipped networks with torchvision's"),
     "pretrained": ("pretrained", "timm's ResNets on photos"),
     "pictures": ("pictures", "decoding and preprocessing with Pillow, torchvision and OpenCV"),
+    "onnx": ("onnx_models", "imported and exported models with ONNX Runtime"),
     "readers": ("readers", "a run's files as TensorBoard and safetensors read them"),
 }
 

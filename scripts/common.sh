@@ -8,7 +8,8 @@ build_packages=(
   cmake g++ ninja-build pkg-config
   libboost-dev libboost-filesystem-dev libboost-program-options-dev libboost-test-dev
   libfmt-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
-  libexif-dev libjpeg-dev libpng-dev libstb-dev libwebp-dev
+  libexif-dev libjpeg-dev libpng-dev libstb-dev libwebp-dev libfontconfig-dev
+  libonnx-dev libprotobuf-dev
   libhwy-dev libopenblas-openmp-dev
   ocl-icd-opencl-dev opencl-clhpp-headers libegl-dev libgles-dev
 )

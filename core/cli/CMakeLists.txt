@@ -7,6 +7,7 @@ add_executable(lamina_program
   command_line.cpp
   config_flags.cpp
   eval.cpp
+  export.cpp
   inspect.cpp
   invocation.cpp
   json.cpp

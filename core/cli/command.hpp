@@ -69,6 +69,7 @@ inline constexpr Flag size{"size", "WIDTH[xHEIGHT]", "the size of the model's in
 [[nodiscard]] Command predict_command();
 [[nodiscard]] Command bench_command();
 [[nodiscard]] Command inspect_command();
+[[nodiscard]] Command export_command();
 [[nodiscard]] Command check_command();
 [[nodiscard]] Command plugins_command();
 

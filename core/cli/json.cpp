@@ -150,6 +150,10 @@ void print_json(std::span<const PluginReport> plugins) {
           })}});
 }
 
+void print_json(std::span<const std::filesystem::path> written) {
+  print({{"files", array_of(written, [](const std::filesystem::path& file) { return file.string(); })}});
+}
+
 std::string chrome_trace(const std::list<Profile>& profiles) {
   Json events = Json::array();
   for (const Profile& profile : profiles) {

@@ -17,6 +17,7 @@ void print_json(const BenchmarkResult& result, std::span<const StepCost> profile
 void print_json(const Inspection& inspection);
 void print_json(const ConformanceReport& report);
 void print_json(std::span<const PluginReport> plugins);
+void print_json(std::span<const std::filesystem::path> written);
 
 [[nodiscard]] std::string chrome_trace(const std::list<Profile>& profiles);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "config/keys.hpp"
 #include "formats/yaml.hpp"
 
 namespace lamina {
@@ -17,6 +18,16 @@ constexpr const char* classes_key = "lamina.classes";
 constexpr const char* progress_key = "lamina.progress";
 
 }  // namespace
+
+Setting config_of(const ModelFile& model) {
+  Setting config = Setting::map();
+  config.set("task", model.task);
+  config.set("model", description_setting(model.description));
+  config.set("data", model.preprocessing);
+  if (!model.classes.empty()) set_key(config, {"data", "classes"}, Setting::strings(model.classes));
+  if (model.loss.kind != Setting::Kind::null) set_key(config, {"train", "loss"}, model.loss);
+  return config;
+}
 
 ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry) {
   Safetensors contents = read_safetensors(path);

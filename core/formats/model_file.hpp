@@ -20,6 +20,9 @@ struct ModelFile {
 /// What starts the names of a checkpoint's `training_state` in its file.
 inline constexpr std::string_view training_state_prefix = "lamina.training/";
 
+/// A config that says the same, but for the tensors.
+[[nodiscard]] Setting config_of(const ModelFile& model);
+
 /// Refuses a file of a newer format version, and plain safetensors with no description.
 [[nodiscard]] ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry);
 /// Replaces the file atomically.

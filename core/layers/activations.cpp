@@ -59,7 +59,7 @@ class Prelu final : public Layer {
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     const Value& x = inputs[0];
-    const Value slopes = context.parameter("weight", {per_channel_ ? x.shape[1] : 1},
+    const Value slopes = context.parameter("weight", {per_channel_ ? channels_of(x) : 1},
                                            Initializer::constant(static_cast<float>(slope_)));
     return map(context.graph(), leak(x, along_channels(context.graph(), slopes, x)));
   }
@@ -91,6 +91,22 @@ class Softmax final : public Layer {
   AxisOption axis_;
 };
 
+class LogSoftmax final : public Layer {
+ public:
+  explicit LogSoftmax(Options& options) : axis_(options) {}
+
+  Value emit(LayerContext& context, std::span<const Value> inputs) const override {
+    Graph& graph = context.graph();
+    const Value& x = inputs[0];
+    const int axis = axis_.of(x);
+    const Expr shifted = x - reduce(graph, Reducer::max, x, {axis});
+    return map(graph, shifted - map(graph, log(reduce(graph, Reducer::sum, exp(shifted), {axis}))));
+  }
+
+ private:
+  AxisOption axis_;
+};
+
 }  // namespace
 
 Factory<Layer> activation(std::function<Expr(const Expr&)> formula) {
@@ -111,6 +127,7 @@ void register_activations(Registry& registry) {
   registry.layers.add("silu", activation([](const Expr& x) { return x * sigmoid(x); }));
   registry.layers.add("tanh", activation([](const Expr& x) { return tanh(x); }));
   registry.layers.add("softmax", factory<Softmax>());
+  registry.layers.add("log_softmax", factory<LogSoftmax>());
 }
 
 }  // namespace lamina

@@ -40,12 +40,12 @@ struct Normalised {
 class BatchNorm final : public Layer {
  public:
   explicit BatchNorm(Options& options)
-      : eps_(options.get_or("eps", 1e-5, positive)),
+      : eps_(options.get_or("eps", 1e-5, non_negative)),
         momentum_(options.get_or("momentum", 0.1, zero_to_one)) {}
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     const Value& x = inputs[0];
-    const Shape channels = {x.shape[1]};
+    const Shape channels = {channels_of(x)};
     const Tensors tensors{.weight = context.parameter("weight", channels, Initializer::constant(1)),
                           .bias = context.parameter("bias", channels, Initializer::constant(0)),
                           .mean = context.statistic("running_mean", channels, Initializer::constant(0)),

@@ -1,7 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
-
+#include "graph/require.hpp"
 #include "layers/families.hpp"
 #include "layers/shapes.hpp"
 
@@ -15,26 +14,24 @@ class Slice final : public Layer {
  public:
   explicit Slice(Options& options)
       : axis_(options),
-        start_(options.get_or<Index>("start", 0)),
+        start_(options.find<Index>("start")),
         stop_(options.find<Index>("stop")),
-        step_(options.get_or<Index>("step", 1, extent_range)) {}
+        step_(options.get_or<Index>("step", 1, {.low = -extent_range.high, .high = extent_range.high})) {
+    if (step_ == 0) options.fail("step", "\"step\" must not be 0");
+  }
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     const Value& x = inputs[0];
     const int axis = axis_.of(x);
     const Index extent = x.shape[axis];
-    const auto within = [&](Index position) {
-      return std::clamp<Index>(position < 0 ? position + extent : position, 0, extent);
-    };
-    const Index first = within(start_);
-    const Index end = within(stop_.value_or(extent));
-    if (end <= first) throw Error(Fault::usage, fmt::format("it takes nothing from an axis of {}", extent));
-    return slice(context.graph(), x, axis, first, ceil_div(end - first, step_), step_);
+    const auto [first, count] = python_slice(extent, start_, stop_, step_);
+    require(count > 0, "it takes nothing from an axis of {}", extent);
+    return slice(context.graph(), x, axis, first, count, step_);
   }
 
  private:
   AxisOption axis_;
-  Index start_;
+  std::optional<Index> start_;
   std::optional<Index> stop_;
   Index step_;
 };
@@ -42,17 +39,23 @@ class Slice final : public Layer {
 class Pad final : public Layer {
  public:
   explicit Pad(Options& options)
-      : padding_(options.get<Shape>("padding", padding_range)),
-        mode_(options.choice("mode", {"constant", "reflect", "replicate"}, "constant")),
+      : axes_(options.find<Shape>("axes", axis_range)),
+        padding_(options.get<Shape>("padding", padding_range)),
+        mode_(options.choice("mode", {"constant", "reflect", "replicate", "circular"}, "constant")),
         value_(mode_ == "constant" ? options.get_or("value", 0.0) : 0) {}
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     Value x = inputs[0];
-    auto [before, after] = padding_sides(padding_, spatial_axes(x));
-    before.insert(before.begin(), 2, 0);
-    after.insert(after.begin(), 2, 0);
+    const std::vector<int> axes = axes_ ? axes_of(*axes_, x) : axes_from(2, x);
+    const auto sides = padding_sides(padding_, axes_ ? axes.size() : spatial_axes(x));
+    Shape before(x.shape.size());
+    Shape after(x.shape.size());
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      before[axes[i]] = sides.first[i];
+      after[axes[i]] = sides.second[i];
+    }
     if (mode_ == "constant") return pad(context.graph(), x, before, after, static_cast<float>(value_));
-    for (int axis = 2; axis < x.rank(); ++axis) {
+    for (const int axis : axes) {
       if (before[axis] + after[axis] == 0) continue;
       x = gather(context.graph(), x,
                  context.graph().constant(sources(x.shape[axis], before[axis], after[axis])), axis);
@@ -71,11 +74,14 @@ class Pad final : public Layer {
     HostTensor positions = HostTensor::zeros({before + extent + after}, DType::i32);
     for (Index position = -before; position < extent + after; ++position) {
       const Index edge = std::clamp<Index>(position, 0, extent - 1);
-      positions.set(before + position, static_cast<double>(reflects ? 2 * edge - position : edge));
+      Index source = reflects ? 2 * edge - position : edge;
+      if (mode_ == "circular") source = (position % extent + extent) % extent;
+      positions.set(before + position, static_cast<double>(source));
     }
     return positions;
   }
 
+  std::optional<Shape> axes_;
   Shape padding_;
   std::string mode_;
   double value_;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include <fmt/core.h>
-
+#include "graph/require.hpp"
 #include "layers/families.hpp"
 #include "layers/shapes.hpp"
 #include "layers/window.hpp"
@@ -41,6 +41,7 @@ class Filtering : public Layer {
 
  protected:
   [[nodiscard]] bool pads_same() const { return window_.same(); }
+  [[nodiscard]] bool pads_to_fit() const { return window_.fits_input(); }
 
  private:
   /// The weight's first two axes, before the second is cut into groups.
@@ -82,6 +83,7 @@ class TransposedConvolution final : public Filtering {
 
   Value apply(Graph& graph, const Value& x, const Value& weight, const Conv& op) const override {
     const Window& window = op.window;
+    require(!pads_to_fit(), "same_upper and same_lower are not for transposed convolutions");
     if (element_count(window.stride) > most_phases) {
       throw Error(Fault::usage, fmt::format("its strides may multiply to at most {}", most_phases));
     }
@@ -107,23 +109,29 @@ class TransposedConvolution final : public Filtering {
 class Dense final : public Layer {
  public:
   explicit Dense(Options& options)
-      : units_(options.get<Index>("units", extent_range)), bias_(options.get_or("bias", true)) {}
+      : units_(options.get<Index>("units", extent_range)),
+        bias_(options.get_or("bias", true)),
+        last_axis_(options.get_or("last_axis", false)) {}
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     const Value& x = inputs[0];
-    if (x.rank() != 2) {
-      throw Error(Fault::usage,
-                  fmt::format("its input is {}; put a flatten layer before it", shape_text(x.shape)));
-    }
-    const auto initializer = Initializer::fan_in(x.shape[1]);
-    const Value weight = context.parameter("weight", {units_, x.shape[1]}, initializer);
-    const Value y = matmul(context.graph(), x, weight, {.transpose_b = true});
-    return bias_ ? add_bias(context, y, initializer) : y;
+    require(last_axis_ ? x.rank() > 0 : x.rank() == 2, "its input is {}; put a flatten layer before it",
+            shape_text(x.shape));
+    Graph& graph = context.graph();
+    Shape shape = x.shape;
+    const Index features = std::exchange(shape.back(), units_);
+    const auto initializer = Initializer::fan_in(features);
+    const Value weight = context.parameter("weight", {units_, features}, initializer);
+    const Value rows = reshape(graph, x, {x.size() / features, features});
+    const Value y = reshape(graph, matmul(graph, rows, weight, {.transpose_b = true}), shape);
+    if (!last_axis_) return bias_ ? add_bias(context, y, initializer) : y;
+    return bias_ ? map(graph, y + context.parameter("bias", {units_}, initializer)) : y;
   }
 
  private:
   Index units_;
   bool bias_;
+  bool last_axis_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/require.hpp"
 #include "layers/families.hpp"
 #include "layers/shapes.hpp"
 
@@ -10,22 +11,29 @@ class Flatten final : public Layer {
  public:
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     const Value& x = inputs[0];
+    require_axis(x.shape, 0);
     return reshape(context.graph(), x, {x.shape[0], x.size() / x.shape[0]});
   }
 };
 
+/// A `view` gives every extent, and a `reshape` those of one sample.
 class Reshaping final : public Layer {
  public:
-  explicit Reshaping(Options& options) : sample_(options.get<Shape>("shape", {.low = -1, .high = 1e12})) {
-    if (sample_.empty() || std::ranges::count(sample_, 0) > 0 || std::ranges::count(sample_, -1) > 1) {
+  Reshaping(Options& options, bool of_sample)
+      : shape_(options.get<Shape>("shape", {.low = -1, .high = 1e12})), of_sample_(of_sample) {
+    if ((of_sample && shape_.empty()) || std::ranges::count(shape_, 0) > 0 ||
+        std::ranges::count(shape_, -1) > 1) {
       options.fail("shape", "\"shape\" must list extents above 0, of which one may be -1");
     }
   }
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     const Value& x = inputs[0];
-    Shape shape = sample_;
-    shape.insert(shape.begin(), x.shape[0]);
+    Shape shape = shape_;
+    if (of_sample_) {
+      require_axis(x.shape, 0);
+      shape.insert(shape.begin(), x.shape[0]);
+    }
     if (const auto open = std::ranges::find(shape, -1); open != shape.end()) {
       *open = 1;
       *open = std::max<Index>(x.size() / element_count(shape), 1);
@@ -34,7 +42,8 @@ class Reshaping final : public Layer {
   }
 
  private:
-  Shape sample_;
+  Shape shape_;
+  bool of_sample_;
 };
 
 class Transpose final : public Layer {
@@ -42,7 +51,7 @@ class Transpose final : public Layer {
   explicit Transpose(Options& options) {
     for (const Index axis : options.get<Shape>("order", {.low = 0, .high = 64}))
       order_.push_back(static_cast<int>(axis));
-    if (order_.empty() || order_[0] != 0)
+    if (!options.get_or("any_axis", false) && (order_.empty() || order_[0] != 0))
       options.fail("order", "\"order\" must start with 0, since the batch stays first");
   }
 
@@ -110,7 +119,8 @@ class PixelShuffle final : public Layer {
 
 void register_reshaping_layers(Registry& registry) {
   registry.layers.add("flatten", factory<Flatten>());
-  registry.layers.add("reshape", factory<Reshaping>());
+  registry.layers.add("reshape", [](Options& options) { return std::make_unique<Reshaping>(options, true); });
+  registry.layers.add("view", [](Options& options) { return std::make_unique<Reshaping>(options, false); });
   registry.layers.add("transpose", factory<Transpose>());
   registry.layers.add("channel_shuffle", factory<ChannelShuffle>());
   registry.layers.add("upsample", factory<Upsample>());

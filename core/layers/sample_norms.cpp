@@ -1,5 +1,4 @@
-#include <fmt/core.h>
-
+#include "graph/require.hpp"
 #include "layers/families.hpp"
 #include "layers/shapes.hpp"
 
@@ -32,7 +31,7 @@ class GroupNorm final : public Layer {
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     Graph& graph = context.graph();
     const Value& x = inputs[0];
-    const Index groups = groups_.value_or(x.shape[1]);
+    const Index groups = groups_.value_or(channels_of(x));
     if (x.shape[1] % groups != 0) {
       throw Error(Fault::usage, fmt::format("{} groups must divide its {} channels", groups, x.shape[1]));
     }
@@ -57,6 +56,38 @@ class GroupNorm final : public Layer {
   bool affine_;
 };
 
+class LayerNorm final : public Layer {
+ public:
+  explicit LayerNorm(Options& options)
+      : axes_(options.get_or("last_axes", 1, {.low = 1, .high = axis_range.high})),
+        eps_(options.get_or("eps", 1e-5, non_negative)),
+        affine_(options.get_or("affine", true)),
+        bias_(options.get_or("bias", true)) {}
+
+  Value emit(LayerContext& context, std::span<const Value> inputs) const override {
+    Graph& graph = context.graph();
+    const Value& x = inputs[0];
+    require(axes_ <= x.rank(), "it normalises {} axes, but its input is {}", axes_, shape_text(x.shape));
+    const Shape normalised(x.shape.end() - axes_, x.shape.end());
+    const auto mean = [&](const Expr& formula) {
+      const Value sum =
+          reduce(graph, Reducer::sum, formula, axes_from(static_cast<int>(x.rank()) - axes_, x));
+      return sum / static_cast<double>(element_count(normalised));
+    };
+    const Expr deviation = x - map(graph, mean(x));
+    Expr y = deviation * map(graph, 1 / sqrt(mean(deviation * deviation) + eps_));
+    if (affine_) y = y * context.parameter("weight", normalised, Initializer::constant(1));
+    if (affine_ && bias_) y = y + context.parameter("bias", normalised, Initializer::constant(0));
+    return map(graph, y);
+  }
+
+ private:
+  int axes_;
+  double eps_;
+  bool affine_;
+  bool bias_;
+};
+
 class LocalResponseNorm final : public Layer {
  public:
   explicit LocalResponseNorm(Options& options)
@@ -69,8 +100,9 @@ class LocalResponseNorm final : public Layer {
     Graph& graph = context.graph();
     const Value& x = inputs[0];
     // With the channels as a spatial axis, the mean over neighbouring ones is a pool.
+    const Index channels = channels_of(x);
     const Index positions = element_count(std::span(x.shape).subspan(2));
-    const Value squares = reshape(graph, map(graph, x * x), {x.shape[0], 1, x.shape[1], positions});
+    const Value squares = reshape(graph, map(graph, x * x), {x.shape[0], 1, channels, positions});
     const Window window{{size_, 1}, {1, 1}, {1, 1}, {size_ / 2, 0}, {(size_ - 1) / 2, 0}};
     const Value energy = reshape(graph, pool(graph, squares, {PoolKind::average, window}), x.shape);
     return map(graph, x * exp(log(energy * alpha_ + k_) * -beta_));
@@ -91,6 +123,7 @@ void register_sample_norms(Registry& registry) {
   });
   registry.layers.add("instance_norm",
                       [](Options& options) { return std::make_unique<GroupNorm>(options, std::nullopt); });
+  registry.layers.add("layer_norm", factory<LayerNorm>());
   registry.layers.add("local_response_norm", factory<LocalResponseNorm>());
 }
 

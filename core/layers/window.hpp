@@ -13,14 +13,16 @@ class WindowOptions {
   WindowOptions(Options& options, DefaultStride default_stride);
 
   [[nodiscard]] Window over(const Value& x) const;
-  [[nodiscard]] bool same() const { return same_; }
+  [[nodiscard]] bool same() const { return rule_ == "same"; }
+  /// Whether the padding depends on the input's size, as TensorFlow's does.
+  [[nodiscard]] bool fits_input() const { return rule_.starts_with("same_"); }
 
  private:
   Shape kernel_;
   Shape stride_;
   Shape dilation_;
   Shape padding_ = {0};
-  bool same_ = false;
+  std::string rule_;  ///< Empty if the padding is in numbers.
 };
 
 }  // namespace lamina

@@ -6,6 +6,7 @@
 
 #include "config/budget.hpp"
 #include "config/spelling.hpp"
+#include "model/sizes.hpp"
 
 namespace lamina {
 namespace {
@@ -78,6 +79,7 @@ class Expander {
     const Scope scope{.input = inputs[0].name, .params = block.params};
     const std::string last = expand_layers(block, scope);
     Names outputs = results_of(model_, "outputs", scope, last);
+    if (outputs.empty()) model_.fail("outputs", "\"outputs\" must name a layer");
     for (const std::string& output : outputs) {
       if (std::ranges::count(inputs, output, &ModelInput::name) > 0) {
         model_.fail("outputs", "an output must come from a layer");
@@ -95,6 +97,7 @@ class Expander {
     std::string previous = scope.input;
     for (std::size_t position = 0; position < block.layers.size(); ++position) {
       Setting entry = block.layers[position];
+      name_sizes_in_full(entry, scope);
       substitute(entry, scope.params);
       previous = expand_entry(entry, std::to_string(position), scope, previous);
     }
@@ -119,7 +122,7 @@ class Expander {
     if (!repeat && options.has("first")) options.fail("first", R"("first" needs "repeat")");
 
     // What is left out passes its input on, under its own name.
-    std::string result = layer.inputs.front();
+    std::string result = layer.inputs.empty() ? previous : layer.inputs.front();
     if (options.get_or("when", true)) {
       if (!repeat) return expand_one(layer, options);
       for (Index copy = 0; copy < *repeat; ++copy) {
@@ -206,12 +209,13 @@ class Expander {
                    const std::string& fallback) const {
     if (!options.has(key)) return {fallback};
     auto names = options.get<Names>(key);
-    if (names.empty()) options.fail(key, fmt::format("\"{}\" must name a layer", key));
-    for (std::string& name : names) {
-      const std::string full_name = scope.prefix + name;
-      name = name == input_name ? scope.input : look_up(full_name, options, key).result;
-    }
+    for (std::string& name : names) name = result_of(name, scope, options, key);
     return names;
+  }
+
+  [[nodiscard]] std::string result_of(const std::string& name, const Scope& scope, const Options& options,
+                                      const std::string& key) const {
+    return name == input_name ? scope.input : look_up(scope.prefix + name, options, key).result;
   }
 
   [[nodiscard]] const Named& look_up(const std::string& name, const Options& options,
@@ -220,6 +224,14 @@ class Expander {
     Names earlier = {input_name};
     for (const auto& entry : named_) earlier.push_back(entry.first);
     options.fail(key, unknown_name("earlier layer", name, earlier));
+  }
+
+  /// This comes before parameters are put in, since those have their names in full already.
+  void name_sizes_in_full(Setting& entry, const Scope& scope) const {
+    const Options unplaced(Setting::map());
+    replace_sizes(entry, [&](const Formula& size) {
+      return Formula::size(result_of(size.name(), scope, unplaced, {}), size.index());
+    });
   }
 
   void declare(const std::string& name, const Named& named, const Options& options) {

@@ -29,12 +29,13 @@ struct LayerDescription {
 /// Checks the layer's type, its options and the number of its inputs.
 [[nodiscard]] std::unique_ptr<Layer> make_layer(const LayerDescription& layer, const Registry& registry);
 
-/// One sample: channels, then any spatial axes. An open axis has no extent.
+/// One sample, which for most layers is channels and then any spatial axes. An open axis has no extent.
 using Extents = std::vector<std::optional<Index>>;
 
 struct ModelInput {
   std::string name = input_name;
   Extents extents;
+  std::optional<Index> batch;  ///< The only extent that its first axis may have, where it cannot have any.
 };
 
 /// The shapes of a batch: one for each of a model's inputs, with the batch axis first.
@@ -47,12 +48,19 @@ struct ModelDescription {
   std::vector<std::string> outputs;  ///< Names of layers.
 };
 
-/// Reads `input`, `params`, `blocks`, `layers` and `outputs` from a config's `model` section, and
+/// Reads `input`, `batch`, `params`, `blocks`, `layers` and `outputs` from a config's `model` section, and
 /// expands the blocks. The caller finishes the section, since it may hold other keys.
 [[nodiscard]] ModelDescription read_description(Options& model, const Registry& registry);
 
 /// A `model` section that reads back as the same description.
 [[nodiscard]] Setting description_setting(const ModelDescription& description);
+
+/// The same inputs, with every axis after the channels open.
+[[nodiscard]] std::vector<ModelInput> with_open_sizes(std::vector<ModelInput> inputs);
+
+/// Batches on which to try a model that may have open axes: one for each of some common sizes, of which it
+/// may take only a few. A model of one size has one.
+[[nodiscard]] std::vector<Shapes> trial_batches(std::span<const ModelInput> inputs, Index batch);
 
 /// Open axes get `open_extent`; without one they are a usage error.
 [[nodiscard]] Shapes batch_shapes(const ModelDescription& description, Index batch,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "layers/formula.hpp"
 #include "model/description.hpp"
 #include "model/parameter.hpp"
 
@@ -34,6 +35,39 @@ struct NetworkOptions {
   Index first_sample = 0;
   /// The layers that run as for inference in either mode, with those that share their tensors.
   std::set<std::string> resting;
+};
+
+/// Builds a network a layer at a time.
+class NetworkBuilder final : private LayerContext {
+ public:
+  NetworkBuilder(std::span<const ModelInput> inputs, const Registry& registry, const Shapes& batch,
+                 NetworkOptions options = {});
+
+  /// Returns the layer's output.
+  Value add(LayerDescription layer);
+  [[nodiscard]] const std::vector<Parameter>& parameters() const { return network_.parameters; }
+  /// What a formula's `size(LAYER, AXIS)` is for this batch.
+  [[nodiscard]] Formula extent(const Formula& size) const;
+  [[nodiscard]] Network finish(const std::vector<std::string>& outputs);
+
+ private:
+  Graph& graph() override { return network_.graph; }
+  [[nodiscard]] Mode mode() const override;
+  Value parameter(const std::string& name, const Shape& shape, const Initializer& initializer) override;
+  Value statistic(const std::string& name, const Shape& shape, const Initializer& initializer) override;
+  Expr noise(const Shape& shape) override;
+
+  /// The layer whose tensors the current one uses.
+  [[nodiscard]] const std::string& owner() const;
+  Value word(std::uint32_t value);
+  Value declare(const std::string& local, const Shape& shape, const Initializer& initializer, bool trainable);
+
+  const Registry& registry_;
+  NetworkOptions options_;
+  Network network_;
+  LayerDescription current_;
+  std::map<std::string, Value> results_;   ///< By layer.
+  std::map<std::string, Value> declared_;  ///< By tensor.
 };
 
 [[nodiscard]] Network build_network(const ModelDescription& description, const Registry& registry,

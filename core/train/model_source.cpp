@@ -47,13 +47,8 @@ void attribute(Setting& setting, const Origin& origin) {
   for (Setting& item : setting.items) attribute(item, origin);
 }
 
-Setting config_of(const ModelFile& model, const fs::path& file) {
-  Setting config = Setting::map();
-  config.set("task", model.task);
-  config.set("model", description_setting(model.description));
-  config.set("data", model.preprocessing);
-  if (!model.classes.empty()) set_key(config, {"data", "classes"}, Setting::strings(model.classes));
-  if (model.loss.kind != Setting::Kind::null) set_key(config, {"train", "loss"}, model.loss);
+Setting imported_config(const ModelFile& model, const fs::path& file) {
+  Setting config = config_of(model);
   attribute(config, {.source = file.string(), .fault = Fault::data});
   // What these lack, such as data to train on, is the caller's to give.
   config.origin = config.find("data")->origin = config.find("model")->origin = {.source = file.string()};
@@ -84,7 +79,7 @@ ModelSource imported_by(const Setting& config, const Registry& registry, int dep
   std::optional<fs::path> weights = path_at(config, "weights");
   if (extension_of(file) != ".cfg" || (weights && is_model_file(*weights))) weights.reset();
   ModelFile model = import_file(file, weights, registry);
-  ModelSource source{config_of(model, file)};
+  ModelSource source{imported_config(model, file)};
   if (!model.tensors.empty() || extension_of(file) != ".cfg") {
     source.weights = std::make_shared<StoredWeights>(weights.value_or(file), std::move(model.tensors));
   }

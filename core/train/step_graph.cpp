@@ -11,8 +11,7 @@ Network build(const Recipe& recipe, const Registry& registry, const Shapes& batc
               const NetworkOptions& options = {}) {
   if (!recipe.task->takes_any_size()) return build_network(recipe.description, registry, batch, options);
   ModelDescription opened = recipe.description;
-  for (ModelInput& input : opened.inputs)
-    std::fill(input.extents.begin() + 1, input.extents.end(), std::nullopt);
+  opened.inputs = with_open_sizes(opened.inputs);
   return build_network(opened, registry, batch, options);
 }
 

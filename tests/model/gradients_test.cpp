@@ -127,6 +127,23 @@ const std::vector<LayerCase> layer_cases = {
     {"upsample"},
     {"{type: upsample, scale: [3, 2], mode: bilinear}"},
     {"pixel_shuffle", {2, 8, 2, 2}},
+    {"identity"},
+    {"log_softmax", {3, 5}},
+    {"{type: layer_norm, last_axes: 2}"},
+    {"{type: dense, units: 3, last_axis: true}"},
+    {"{type: slice, axis: 3, step: -2}"},
+    {"{type: pad, axes: [1], padding: [3, 1], mode: circular}"},
+    {"{type: view, shape: ['size(input, 0) * 2', -1]}"},
+    {"{type: expand, shape: [3, 1, 1, 1, 1]}"},
+    {"{type: cast, to: f16}", {2, 4}},
+    {"{type: reduce, op: product, axes: [2], keep: false}"},
+    {"{type: reduce, op: min, axes: [1, -1]}"},
+    {"{type: resize, size: [7, 3], mode: linear, coordinates: align_corners}"},
+    {"{type: resize, scale: 0.6, mode: cubic, antialias: true}"},
+    {"{type: tensor, shape: [4, 3], from: []}, {type: matmul, from: [input, 0]}"},
+    {"{type: constant, value: [3, 0, 3], from: []}, {type: gather, axis: 3, from: [input, 0]}"},
+    {"{type: range, start: 1, stop: 5, from: []}, {type: formula, value: 'pow(a + 2, b / 3)', from: [input, "
+     "0]}"},
 };
 
 }  // namespace
@@ -138,7 +155,7 @@ BOOST_AUTO_TEST_CASE(every_layer) {
   for (const LayerCase& item : layer_cases) {
     BOOST_TEST_CONTEXT(item.layers << " on " << shape_text(item.batch)) {
       Network network = network_of(item.layers, item.batch, item.mode);
-      covered.insert(network.layers.back().type);
+      for (const LayerSummary& layer : network.layers) covered.insert(layer.type);
       const Value& y = network.outputs.front().value;
       const Value objective = sum_all(network.graph, y * network.graph.constant(random_tensor(y.shape, 2)));
       const Feeds feeds = {{input_name, separated_values(item.batch)},

@@ -1,0 +1,107 @@
+#include "formats/onnx/export.hpp"
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <fmt/core.h>
+
+#include "cli/invocation.hpp"
+#include "cli/json.hpp"
+#include "cli/text.hpp"
+#include "config/keys.hpp"
+#include "formats/files.hpp"
+#include "formats/yaml.hpp"
+
+namespace lamina::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The stored weights, or else those that training would start from. With open axes they belong to the first
+/// size that the layers and the weights take.
+NamedTensors weights_of(const Recipe& recipe, const Registry& registry, const StoredWeights* stored) {
+  std::exception_ptr first_failure;
+  for (const Shapes& batch : trial_batches(recipe.description.inputs, 1)) {
+    try {
+      const std::vector<Parameter> parameters = build_network(recipe.description, registry, batch).parameters;
+      if (stored != nullptr) stored->check(parameters);
+      NamedTensors weights;
+      for (const Parameter& parameter : parameters) {
+        weights[parameter.name] = stored != nullptr ? stored->value(parameter)
+                                                    : recipe.initialization.value(parameter, recipe.seed);
+      }
+      return weights;
+    } catch (const Error&) {
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  std::rethrow_exception(first_failure);
+}
+
+void refuse_to_overwrite(const fs::path& out, const std::vector<fs::path>& inputs) {
+  for (const fs::path& input : inputs) {
+    std::error_code either_is_missing;
+    if (fs::equivalent(out, input, either_is_missing)) {
+      throw Error(Fault::usage, out.string() + ": the model is read from this file; export it to another");
+    }
+  }
+}
+
+/// A config has no place for tensors, so it names a file of them, if there is one.
+void write_config(const fs::path& out, const Recipe& recipe, const std::optional<fs::path>& weights) {
+  Setting config = config_of(recipe.model_file({}));
+  if (weights) set_key(config, {"model", "weights"}, Setting::string(weights->filename().string()));
+  if (const Setting init = get_key(recipe.config, {"model", "init"}); init.kind != Setting::Kind::null)
+    set_key(config, {"model", "init"}, init);
+  write_atomically(out, yaml_text(config));
+}
+
+void run(Invocation& call) {
+  const fs::path out = call.operands().at(1);
+  const std::string format = boost::to_lower_copy(out.extension().string());
+  const bool is_config = format == ".yaml" || format == ".yml";
+  if (!is_config && format != ".onnx" && format != ".safetensors") {
+    throw Error(Fault::usage, out.string() + ": OUT must end in .onnx, .safetensors or .yaml");
+  }
+  const Recipe recipe = call.recipe();
+  const std::shared_ptr<const StoredWeights> stored = recipe.load_weights();
+  std::vector<fs::path> files = {out};
+  if (is_config && stored) files.push_back(fs::path(out).replace_extension(".weights.safetensors"));
+  const fs::path imported = get_key(recipe.config, {"model", "import"}).text;
+  for (const fs::path& file : files)
+    refuse_to_overwrite(file, {call.operands()[0], imported, stored ? stored->file() : ""});
+
+  if (is_config) {
+    if (stored) write_safetensors(files[1], weights_of(recipe, call.registry(), stored.get()));
+    write_config(out, recipe, stored ? std::optional(files[1]) : std::nullopt);
+  } else {
+    if (!stored)
+      call.note("the model has no weights, so it is exported with those that training starts from");
+    ModelFile model = recipe.model_file(weights_of(recipe, call.registry(), stored.get()));
+    if (format == ".safetensors") {
+      write_model_file(out, std::move(model));
+    } else {
+      const bool any_size = recipe.task->takes_any_size() && !call.flags().has("size");
+      const OnnxInputs inputs = export_onnx(out, std::move(model), call.registry(), any_size);
+      if (!inputs.any_batch) call.note("the file takes one batch size only, since the layers depend on it");
+      if (any_size && !inputs.any_size)
+        call.note("the file takes one size of input only, since the layers depend on it");
+    }
+  }
+  if (call.json()) {
+    print_json(files);
+    return;
+  }
+  for (const fs::path& file : files) fmt::print("wrote {}\n", printable(file.string()));
+}
+
+}  // namespace
+
+Command export_command() {
+  return {.name = "export",
+          .operands = {"MODEL", "OUT"},
+          .summary = "Writes a model as .onnx, .safetensors or .yaml, by OUT's extension.",
+          .example = "lamina export runs/first/best.safetensors model.onnx",
+          .flags = with_picture_flags({flag::weights, flag::size, flag::seed}),
+          .run = run};
+}
+
+}  // namespace lamina::cli
