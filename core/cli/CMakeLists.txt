@@ -21,3 +21,4 @@ add_executable(lamina_program
 set_target_properties(lamina_program PROPERTIES OUTPUT_NAME lamina)
 target_compile_definitions(lamina_program PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lamina_program PRIVATE lamina_internal Boost::program_options nlohmann_json::nlohmann_json)
+add_dependencies(lamina_program lamina_onnx)

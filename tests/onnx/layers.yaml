@@ -26,6 +26,8 @@
   - "mish, silu"
   - "hard_swish, hard_sigmoid"
   - "softmax"
+  - "{type: darknet_activation, function: selu}, {type: scale, factor: 2}"
+  - "brelu6, sigmoid_like"
   - "tanh, {type: add, from: [0, input], scale: 0.1}, {type: concat, from: [1, input]}"
   - "{type: channel_shuffle, groups: 2}, pixel_shuffle"
   - "{type: slice, axis: 2, start: -5, step: 2}, {type: slice, axis: 3, step: -1}"
@@ -51,7 +53,11 @@
   - "{type: local_response_norm, size: 2, alpha: 0.5}"
   - "{type: pad, padding: 2, mode: circular}"
   - "{type: resize, scale: 0.6, mode: cubic, antialias: true}"
+  - "{type: same_pad, kernel: 3, stride: 2}"
   - "{type: tensor, shape: [6, 2], from: []}, {type: matmul, from: [input, 0]}"
+
+"[16, 2, 3]":
+  - "{type: block_shuffle, step: 2}"
 
 "[4, null]":
   - "{type: conv, channels: 4, kernel: 3}, {type: max_pool, kernel: 2}, {type: upsample, mode: linear}"

@@ -136,7 +136,7 @@ BOOST_AUTO_TEST_CASE(of_nodes) {
   const auto [floats, others] = run_folders({"node"});
   BOOST_TEST_MESSAGE("float: " << floats.passed << " of " << floats.tests << "; other: " << others.passed
                                << " of " << others.tests);
-  BOOST_TEST(floats.tests > 400);
+  BOOST_TEST(floats.tests > 500);
   BOOST_TEST(floats.passed >= 0.95 * floats.tests);
 }
 

@@ -8,7 +8,7 @@
 
 #include "formats/onnx/tensor.hpp"
 
-// An ONNX file as plain structs, so that only document.cpp needs Protobuf's headers.
+// An ONNX file as plain structs, so that only codec.cpp needs Protobuf's headers.
 
 namespace lamina::onnx {
 

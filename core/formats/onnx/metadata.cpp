@@ -63,6 +63,12 @@ void read_metadata(const Metadata& metadata, const std::string& file, ModelFile&
     return parse_yaml(metadata.at(key), {.source = fmt::format("{} ({})", file, key), .fault = Fault::data});
   };
   model.classes = foreign_names(value_of(metadata, "names"));
+  if (value_of(metadata, "task") == "detect" && !model.classes.empty()) {
+    model.task = Setting::string("detect");
+    set_key(model.preprocessing, {"resize", "fit"}, Setting::string("letterbox"));
+    set_key(model.preprocessing, {"resize", "filter"}, Setting::string("plain"));
+    set_key(model.preprocessing, {"resize", "fill"}, Setting::number(114.0 / 255));
+  }
   read_image_keys(metadata, model.preprocessing);
   for (const auto& [key, member] : settings) {
     if (metadata.contains(key)) model.*member = parse(key);
