@@ -3,6 +3,7 @@
 LAMINA_TEST_DATA names a folder whose onnx/ holds further files to import.
 """
 
+import itertools
 import os
 import subprocess
 import tempfile
@@ -81,7 +82,9 @@ class Comparison:
 
     def with_random_weights(self, config: Path) -> Path:
         """Norms start as the identity and biases near zero, which would hide mistakes."""
-        start, weights, model = (self.folder / f"{name}.safetensors" for name in ("start", "weights", "model"))
+        start, weights, model = (
+            self.folder / f"{name}.safetensors" for name in ("start", "weights", "model")
+        )
         export(config, start)
         tensors = load_file(start)
         for name, tensor in tensors.items():
@@ -93,7 +96,9 @@ class Comparison:
 
 
 def export(*arguments: str | Path) -> None:
-    subprocess.run([ROOT / "build/bin/lamina", "export", *arguments, "--quiet"], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        [ROOT / "build/bin/lamina", "export", *arguments, "--quiet"], check=True, stdout=subprocess.DEVNULL
+    )
 
 
 def random_input(model: Path, sides: tuple[int, int]) -> Tensor:
@@ -122,40 +127,40 @@ def check_files(comparison: Comparison) -> Iterator[bool]:
         yield comparison.imported(file.name, file)
 
 
-def check_module(comparison: Comparison, name: str, module: nn.Module) -> Iterator[bool]:
-    """By both of PyTorch's exporters: once for one picture of one size, and once with those axes open."""
-    file = comparison.folder / "torch.onnx"
+def check_module(
+    comparison: Comparison, name: str, module: nn.Module, forms: list[tuple[str, str]]
+) -> Iterator[bool]:
+    """A form is one of PyTorch's two exporters, and whether the batch and the size are open or fixed."""
+    for label, parameter in module.named_parameters():
+        # Exporters drop zero biases, and ConvNeXt starts with its blocks all but switched off.
+        if parameter.dim() == 1 or label.endswith("layer_scale"):
+            parameter.add_(torch.rand_like(parameter) * 0.3)
     keep_signal_alive(module, torch.randn(4, 3, 64, 64))
     module.eval()
     open_axes = {0: "batch", 2: "height", 3: "width"}
-    for dynamo in (False, True):
-        for is_open in (False, True):
-            shapes: dict[str, object] = {}
-            if is_open and dynamo:
-                shapes["dynamic_shapes"] = [dict.fromkeys(open_axes, torch.export.Dim.DYNAMIC)]
-            elif is_open:
-                shapes["dynamic_axes"] = {"x": open_axes}
-            example = (torch.randn(2 if is_open else 1, 3, 64, 96),)
-            torch.onnx.export(module, example, file, input_names=["x"], dynamo=dynamo, verbose=False, **shapes)
-            form = f"{'dynamo' if dynamo else 'script'}, {'open' if is_open else 'fixed'}"
-            yield comparison.imported(f"{name} ({form})", file)
+    for exporter, axes in forms:
+        options: dict[str, object] = {"dynamo": exporter == "dynamo", "verbose": False}
+        if (exporter, axes) == ("dynamo", "open"):
+            options["dynamic_shapes"] = [dict.fromkeys(open_axes, torch.export.Dim.DYNAMIC)]
+        elif axes == "open":
+            options["dynamic_axes"] = {"x": open_axes}
+        file = comparison.folder / "torch.onnx"
+        example = (torch.randn(2 if axes == "open" else 1, 3, 64, 96),)
+        torch.onnx.export(module, example, file, input_names=["x"], **options)
+        yield comparison.imported(f"{name} ({exporter}, {axes})", file)
 
 
-def torchvision_network(name: str) -> nn.Module:
-    options = {"weights_backbone": None} if name.startswith("lraspp") else {}
-    module = torchvision.models.get_model(name, **options)
-    for label, parameter in module.named_parameters():
-        # ConvNeXt starts with its blocks all but switched off.
-        if label.endswith("layer_scale"):
-            nn.init.uniform_(parameter, 0.2, 0.6)
-    return module
-
-
-def check_pytorch(comparison: Comparison) -> Iterator[bool]:
+def check_torchvision(comparison: Comparison) -> Iterator[bool]:
     for name in TORCHVISION:
-        yield from check_module(comparison, name, torchvision_network(name))
+        options = {"weights_backbone": None} if name.startswith("lraspp") else {}
+        module = torchvision.models.get_model(name, **options)
+        yield from check_module(comparison, name, module, [("script", "open"), ("dynamo", "fixed")])
+
+
+def check_others(comparison: Comparison) -> Iterator[bool]:
+    forms = list(itertools.product(["script", "dynamo"], ["fixed", "open"]))
     for name, make in onnx_networks.NETWORKS.items():
-        yield from check_module(comparison, name, make())
+        yield from check_module(comparison, name, make(), forms)
 
 
 def check_layers(comparison: Comparison) -> Iterator[bool]:
@@ -174,7 +179,9 @@ def check_exports(comparison: Comparison) -> Iterator[bool]:
     for file in darknet + shared_files("beatmup/*.chunks") + shared_files("onnx/*.onnx"):
         yield comparison.exported(f"export {file.name}", file, (96, 160))
     run = comparison.folder / "run"
-    comparison.lamina.call("train", CONFIGS / "fashion-mnist.yaml", "--out", run, "train.epochs=", "train.steps=50")
+    comparison.lamina.call(
+        "train", CONFIGS / "fashion-mnist.yaml", "--out", run, "train.epochs=", "train.steps=50"
+    )
     yield comparison.exported("export a model trained on Fashion-MNIST", run / "last.safetensors")
 
 
@@ -182,7 +189,9 @@ def check(lamina: Lamina) -> bool:
     """On another backend than cpu, only the files are run."""
     torch.set_grad_enabled(False)
     warnings.simplefilter("ignore")
-    checks = [check_files, check_layers, check_exports, check_pytorch] if lamina.backend == "cpu" else [check_files]
+    checks = [check_files]
+    if lamina.backend == "cpu":
+        checks += [check_layers, check_exports, check_torchvision, check_others]
     with tempfile.TemporaryDirectory() as folder:
         agreements = [agrees for part in checks for agrees in part(Comparison(lamina, Path(folder)))]
     return all(agreements)

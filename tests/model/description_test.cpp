@@ -86,6 +86,21 @@ layers:
   BOOST_TEST(wiring(model) == expected, boost::test_tools::per_element());
 }
 
+BOOST_AUTO_TEST_CASE(sizes_are_named_as_layers_are) {
+  const ModelDescription model = describe(R"yaml(
+    input: [1, null]
+    blocks:
+      grow:
+        params: {extra: 0}
+        layers:
+          - {type: pad, name: wide, padding: [0, $extra]}
+          - {type: resize, size: "size(wide, -1) - (size(input, 2) - 1) * -2"}
+    layers:
+      - {type: upsample, name: wide}
+      - {type: grow, extra: "size(wide, 2) / 2"})yaml");
+  BOOST_TEST(build_network(model, layer_registry(), {{1, 1, 3}}).outputs[0].value.shape[2] == 9 + 10);
+}
+
 BOOST_AUTO_TEST_CASE(a_batch_must_fit_the_input) {
   const ModelDescription model = describe(blocks_model);
   check_error([&] { std::ignore = batch_shapes(model, 1); }, "an axis of any size");
@@ -110,6 +125,14 @@ BOOST_AUTO_TEST_CASE(mistakes_in_layers_get_place_and_name) {
       {"flatten, global_avg_pool", "1 to 3 spatial axes"},
       {"flatten, batch_norm", "more than one value in each channel"},
       {"{type: softmax, axis: 0}", "axis 0 is not among"},
+      {"{type: tensor, shape: 1}", "tensor reads no input (from: []), but has 1"},
+      {"{type: relu, from: []}", "relu reads one input, but has 0"},
+      {"{type: formula, value: 'a +'}", "needs a number, an input or a function at its end"},
+      {"{type: formula, value: 'sqr(a)'}", R"(did you mean "sqrt"?)"},
+      {"{type: formula, value: 'a * b'}", R"(reads "b", but "from" names no such input)"},
+      {"{type: view, shape: ['size(later, 0)']}", R"(unknown earlier layer "later")"},
+      {"{type: view, shape: ['size(input, 4)']}", "has no axis 4"},
+      {"{type: view, shape: ['size(input, 1) / 4']}", "must be a whole number"},
       {"add", "add reads two or more inputs, but has 1"},
       {"global_avg_pool, {type: add, from: [0, input]}", "cannot add inputs of the shapes"},
       {"{type: relu, from: later}, {type: relu, name: later}", R"(unknown earlier layer "later")"},

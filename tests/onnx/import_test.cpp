@@ -53,6 +53,12 @@ void check_mentions(const std::string& message, const Names& phrases) {
                "expected <" << phrase << "> in <" << message << ">");
 }
 
+Names types_of(const ModelFile& model) {
+  Names types(model.description.layers.size());
+  std::ranges::transform(model.description.layers, types.begin(), &LayerDescription::type);
+  return types;
+}
+
 HostTensor sample_of(const HostTensor& batch, Index sample) {
   Shape shape = batch.shape;
   shape[0] = 1;
@@ -117,9 +123,7 @@ BOOST_AUTO_TEST_CASE(a_classifier_becomes_ordinary_layers) {
   net.document.metadata["names"] = "{0: 'cat', 1: \"dog's\", 2: 'eel'}";
   const ModelFile model = net.imported();
 
-  Names types;
-  for (const LayerDescription& layer : model.description.layers) types.push_back(layer.type);
-  BOOST_TEST(types == Names({"conv", "relu", "flatten", "dense", "softmax"}),
+  BOOST_TEST(types_of(model) == Names({"conv", "relu", "flatten", "dense", "softmax"}),
              boost::test_tools::per_element());
   for (const char* name : {"stem.weight", "stem.bias", "head.weight", "head.bias"})
     BOOST_TEST(model.tensors.contains(name));
@@ -147,6 +151,38 @@ BOOST_AUTO_TEST_CASE(a_fixed_batch_widens_while_the_samples_stay_apart) {
   net.node("Resize",
            {net.node("Mul", {y, net.weight("grid", {1, 1, 3, 3})}), "", "", net.integers({1, 4, 5, 5})});
   check_samples_stay_apart(net.imported(), {3, 8, 3, 3});
+}
+
+BOOST_AUTO_TEST_CASE(spelled_out_shuffles_become_layers) {
+  Sketch net({1, 12, 2, 5});
+  const auto shuffle = [&](const std::string& x, const Shape& apart, const Shape& order,
+                           const Shape& result) {
+    const std::string moved =
+        net.node("Transpose", {net.node("Reshape", {x, net.integers(apart)})}, {{"perm", order}});
+    return net.node("Reshape", {moved, net.integers(result)});
+  };
+  shuffle(shuffle("x", {1, 3, 4, 2, 5}, {0, 2, 1, 3, 4}, {1, -1, 2, 5}), {-1, 3, 2, 2, 2, 5},
+          {0, 1, 4, 2, 5, 3}, {-1, 3, 4, 10});
+  const ModelFile model = net.imported();
+  BOOST_TEST(types_of(model) == Names({"channel_shuffle", "pixel_shuffle"}),
+             boost::test_tools::per_element());
+
+  // As a constant, the input goes through the operators one by one.
+  net.weight("x", {1, 12, 2, 5});
+  net.document.inputs[0].name = "unused";
+  const Tensors input = {net.document.initializers["x"]->on_host()};
+  BOOST_TEST(worst_error(outputs_of(model, input), outputs_of(net.imported(), input)) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(metadata_give_the_task_and_the_preprocessing) {
+  Sketch net({1, 3, 2, 2});
+  net.node("Relu", {"x"});
+  BOOST_TEST((net.imported().task.kind == Setting::Kind::null));
+  net.document.metadata = {{"task", "detect"}, {"names", "['a']"}, {"Image.BitmapPixelFormat", "Bgr8"}};
+  const Setting config = config_of(net.imported());
+  BOOST_TEST(get_key(config, {"task"}).text == "detect");
+  BOOST_TEST(get_key(config, {"data", "resize", "fit"}).text == "letterbox");
+  BOOST_TEST(get_key(config, {"data", "channel_order"}).text == "bgr");
 }
 
 BOOST_AUTO_TEST_CASE(a_model_that_mixes_samples_keeps_its_batch) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include <boost/algorithm/string/case_conv.hpp>
 
@@ -288,7 +289,26 @@ void Assembly::add_output(const Operand& x, const std::string& name) {
   description.outputs.push_back(output.name);
 }
 
+void Assembly::drop_unread_rearrangements() {
+  auto& layers = model_.description.layers;
+  std::set<std::string> read(model_.description.outputs.begin(), model_.description.outputs.end());
+  const auto is_unread = [&](const LayerDescription& layer) {
+    return !read.contains(layer.name) &&
+           (layer.type == "view" || layer.type == "reshape" || layer.type == "transpose");
+  };
+  for (LayerDescription& layer : std::views::reverse(layers)) {
+    if (is_unread(layer)) continue;
+    read.insert(layer.inputs.begin(), layer.inputs.end());
+    replace_sizes(layer.options, [&](const Formula& size) {
+      read.insert(size.name());
+      return size;
+    });
+  }
+  std::erase_if(layers, is_unread);
+}
+
 ModelFile Assembly::finish() {
+  drop_unread_rearrangements();
   if (widens_) {
     for (ModelInput& input : model_.description.inputs) input.batch.reset();
   }

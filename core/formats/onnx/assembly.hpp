@@ -16,6 +16,9 @@ struct Operand {
   /// factor.
   std::optional<Index> batch_axis;
   bool lacks_bias = false;  ///< Its layer could take one, and has only one reader.
+  /// If a reshape made it, and then perhaps a transposition: what was reshaped, and the order of the axes.
+  std::shared_ptr<const Operand> unshaped;
+  Shape order;
 
   [[nodiscard]] static Operand of(Tensor tensor, std::string name = {});
   [[nodiscard]] static Operand number(double value) { return of(Tensor::of(Type::float32, {}, {value})); }
@@ -100,6 +103,7 @@ class Assembly {
   Operand append(LayerDescription layer, const Weights& weights);
   /// The same tensor as a layer's output.
   Operand running(const Operand& x);
+  void drop_unread_rearrangements();
   std::string unused_name(const std::string& wanted);
   /// The earlier layer that has the same weights from the same tensors of the file, if any.
   std::string owner_of(const LayerDescription& layer, const Weights& weights);

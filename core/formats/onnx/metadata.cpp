@@ -62,6 +62,7 @@ void read_metadata(const Metadata& metadata, const std::string& file, ModelFile&
   const auto parse = [&](const char* key) {
     return parse_yaml(metadata.at(key), {.source = fmt::format("{} ({})", file, key), .fault = Fault::data});
   };
+  model.preprocessing = Setting::map();
   model.classes = foreign_names(value_of(metadata, "names"));
   if (value_of(metadata, "task") == "detect" && !model.classes.empty()) {
     model.task = Setting::string("detect");

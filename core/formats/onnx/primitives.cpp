@@ -55,6 +55,25 @@ Shape without_open_extent(Shape shape, const Operand& x) {
   return shape;
 }
 
+/// Exporters spell a shuffle out as a reshape, a transposition and a reshape to `result`. The layer keeps its
+/// input's layout, and takes pictures of any size.
+std::optional<Operand> as_shuffle(Assembly& model, const Operand& x, const Shape& result) {
+  if (!x.unshaped || x.unshaped->rank() != 4 || x.unshaped->known || result.size() != 4) return {};
+  const Shape& from = x.unshaped->shape;
+  const Shape& moved = x.shape;
+  if (x.order == Shape{0, 2, 1, 3, 4} && result == from &&
+      moved == Shape{from[0], moved[1], moved[2], from[2], from[3]}) {
+    return model.add_per_sample("channel_shuffle", *x.unshaped, {{"groups", moved[2]}});
+  }
+  const Index scale = result[2] / from[2];
+  if (x.order == Shape{0, 1, 4, 2, 5, 3} &&
+      moved == Shape{from[0], result[1], from[2], scale, from[3], scale} &&
+      result == Shape{from[0], moved[1], from[2] * scale, from[3] * scale}) {
+    return model.add_per_sample("pixel_shuffle", *x.unshaped, {{"scale", scale}});
+  }
+  return {};
+}
+
 }  // namespace
 
 Shape counting(Index first, Index end) {
@@ -104,6 +123,10 @@ Operand reshaped(Assembly& model, const Operand& x, Formulas shape) {
   if (x.known && are_numbers(shape))
     return Operand::of({x.type, tried, x.known->reals, x.known->terms}, x.name);
   if (shape == model.extents(x)) return x;
+  if (std::optional<Operand> shuffled = as_shuffle(model, x, tried)) {
+    shuffled->type = x.type;
+    return *shuffled;
+  }
 
   const std::optional<Index> batch_axis = model.batch_axis_as(x, tried);
   const bool keeps_first = x.rank() > 0 && shape.size() > 1 && tried[0] == x.shape[0] &&
@@ -118,6 +141,9 @@ Operand reshaped(Assembly& model, const Operand& x, Formulas shape) {
     y = model.add("view", {x}, {{"shape", shape}});
   }
   y.batch_axis = batch_axis;
+  Operand source = x;
+  source.unshaped.reset();
+  y.unshaped = std::make_shared<const Operand>(std::move(source));
   return y;
 }
 
@@ -130,6 +156,8 @@ Operand transposed(Assembly& model, const Operand& x, const Shape& order) {
   LayerOptions options = {{"order", order}};
   if (order[0] != 0) options.emplace_back("any_axis", true);
   Operand y = model.add("transpose", {x}, options);
+  if (x.order.empty()) y.unshaped = x.unshaped;
+  y.order = order;
   if (x.batch_axis) y.batch_axis = std::ranges::find(order, *x.batch_axis) - order.begin();
   return y;
 }
@@ -207,6 +235,8 @@ Operand gathered(Assembly& model, const Operand& x, const Operand& indices, Inde
               extent);
       if (position < 0) position += extent;
     }
+    // PyTorch writes a change of strides as a gather of everything, in order.
+    if (std::ssize(positions) == extent && positions == counting(0, extent)) return reshaped(model, x, shape);
     if (can_fold({x}, model.tried(shape))) {
       return reshaped(model, Operand::of(x.known->gathered(axis, positions), x.name), shape);
     }
