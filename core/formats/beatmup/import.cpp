@@ -195,7 +195,7 @@ class Translator {
     const auto stride = op.get_or<Index>("stride", 1, extent_range);
     const auto groups = op.get_or<Index>("groups", 1, extent_range);
     const bool biased = op.get_or("use_bias", true);
-    if (x.layer == input_name) x.channels = *(model_.description.inputs[0].extents[0] = inputs);
+    if (x.layer == input_name) model_.description.inputs[0].extents[0] = x.channels = inputs;
     if (inputs != x.channels) op.fail("input_channels", fmt::format("its input has {} channels", x.channels));
     if (inputs % groups != 0) op.fail("groups", "\"groups\" must divide \"input_channels\"");
 

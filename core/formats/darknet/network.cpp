@@ -12,6 +12,7 @@
 namespace lamina::darknet {
 namespace {
 
+/// Darknet's own builds use anything from almost 0 to 1e-5. This one is OpenCV's.
 constexpr double batch_norm_eps = 1e-6;
 constexpr double most_map_elements = 0x1p40;
 
@@ -59,11 +60,11 @@ class Heads {
                 fmt::format("{} anchors with {} classes need filters={} in the layer before, not {}",
                             masks_.back().size(), classes, needed, channels));
     }
-    scales_.push_back(keys.get_or("scale_x_y", 1.0, {.low = 1}));
+    scales_.push_back(keys.get_or("scale_x_y", 1.0, positive));
     // Darknet too suppresses as its last [yolo] says.
     const bool by_distance = keys.find<std::string>("nms_kind") == "diounms";
     beta_ = by_distance ? std::optional(keys.get_or("beta_nms", 0.6, positive)) : std::nullopt;
-    ignore_iou_ = keys.get_or("ignore_thresh", 0.5, zero_to_one);
+    ignore_iou_ = std::clamp(keys.get_or("ignore_thresh", 0.5), 0.0, 1.0);
   }
 
   void describe(ModelFile& model) const {
@@ -128,7 +129,7 @@ class Translator {
                                                       {"avgpool", &Translator::global_pool},
                                                       {"connected", &Translator::connected},
                                                       {"convolutional", &Translator::convolution},
-                                                      {"cost", &Translator::cost},
+                                                      {"cost", &Translator::activation},
                                                       {"dropout", &Translator::dropout},
                                                       {"local_avgpool", &Translator::pool},
                                                       {"maxpool", &Translator::pool},
@@ -152,7 +153,7 @@ class Translator {
       const Features& last = done_.back();
       if (last.layer == input_name) fail("the network computes nothing");
       model.description.outputs = {last.layer};
-      if (last.layer.ends_with(".softmax"))
+      if (model.description.layers.back().type == "softmax")
         model.task = map_of({{"type", "classify"}, {"scores", "probabilities"}});
       result_.classes = last.size();
     } else {
@@ -422,13 +423,12 @@ class Translator {
     return then(previous(), "dropout", {{"rate", keys.get_or("probability", 0.2, zero_to_below_one)}});
   }
 
+  /// A [cost] has no activation, and so passes its input on.
   Features activation(Options& keys) { return activated(previous(), keys, "linear"); }
 
   Features softmax(Options& keys) {
     return then(scaled(flattened(previous()), 1 / keys.get_or("temperature", 1.0, positive)), "softmax");
   }
-
-  Features cost(Options& /*keys*/) { return previous(); }
 
   /// The task decodes the map. It takes logits, also where Darknet leaves the logistic to the layer before.
   Features yolo(Options& keys) {

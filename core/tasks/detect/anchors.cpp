@@ -43,7 +43,7 @@ std::vector<AnchorMap> read_anchor_maps(Options& task) {
     Shape& all = masks.emplace_back(anchors.size());
     std::iota(all.begin(), all.end(), 0);
   }
-  auto reaches = task.get_or<std::vector<double>>("scale_x_y", {1}, {.low = 1});
+  auto reaches = task.get_or<std::vector<double>>("scale_x_y", {1}, positive);
   if (reaches.size() == 1) reaches.resize(masks.size(), reaches[0]);
   if (reaches.size() != masks.size())
     task.fail("scale_x_y", "\"scale_x_y\" needs one number, or one for each mask");

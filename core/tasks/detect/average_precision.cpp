@@ -134,13 +134,14 @@ class AveragePrecision final : public Scorer {
                      std::span<const Verdict> verdicts) {
     Counts wanted;
     Counts given;
-    Index missed = std::ssize(objects);
+    Index right = 0;
     Index wrong = 0;
     for (const Object& object : objects) ++wanted[object.id];
     for (std::size_t i = 0; i < found.size() && found[i].score > shown_above_; ++i) {
       ++given[found[i].id];
-      verdicts[i].is_right[0] ? --missed : ++wrong;
+      ++(verdicts[i].is_right[0] ? right : wrong);
     }
+    const Index missed = std::ssize(objects) - right;
     const auto badness = static_cast<double>(missed + wrong);
     if (badness == 0 || !mistakes_.admits(badness)) return;
     mistakes_.add({samples_, badness, counts_text(wanted),
