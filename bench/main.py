@@ -21,6 +21,7 @@ CHECKS = {
     "pictures": ("pictures", "decoding and preprocessing with Pillow, torchvision and OpenCV"),
     "onnx": ("onnx_models", "imported and exported models with ONNX Runtime"),
     "readers": ("readers", "a run's files as TensorBoard and safetensors read them"),
+    "detection": ("detection", "Darknet networks with OpenCV, and AP with pycocotools"),
 }
 
 

@@ -1,0 +1,8 @@
+find_package(nlohmann_json REQUIRED)
+
+lamina_add_test(detect importers_test.cpp task_test.cpp)
+target_link_libraries(test_detect PRIVATE lamina_test_workspace)
+
+lamina_add_test(samples samples_test.cpp
+  APART darknet_models_find_what_opencv_finds yolo_fastest_scores_as_published beatmup_classifier_knows_its_dogs)
+target_link_libraries(test_samples PRIVATE lamina_test_workspace nlohmann_json::nlohmann_json)
