@@ -15,6 +15,7 @@ train:
   epochs: 8
   batch: 16
   loss: {type: cross_entropy, label_smoothing: 0.1}
-  optimizer: {type: adamw, lr: 3e-4}
-  multipliers: {match: fc, lr: 20}  # The new head has all to learn.
+  optimizer: {type: adamw, lr: 5e-4}
+  multipliers: {match: fc, lr: 30}  # The new head has all to learn.
+  freeze: "*.running_*"  # Batch norm keeps its statistics, which a few photos would only spoil.
   schedule: {type: cosine, warmup: 0.15}

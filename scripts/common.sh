@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_packages=(
   cmake g++ ninja-build pkg-config
   libboost-dev libboost-filesystem-dev libboost-program-options-dev libboost-test-dev
-  libfmt-dev libyaml-cpp-dev nlohmann-json3-dev zlib1g-dev
+  libfmt-dev libyaml-cpp-dev nlohmann-json3-dev libunistring-dev zlib1g-dev
   libexif-dev libjpeg-dev libpng-dev libstb-dev libwebp-dev libfontconfig-dev
   libonnx-dev libprotobuf-dev
   libhwy-dev libopenblas-openmp-dev

@@ -15,7 +15,7 @@ bool has_data(const Recipe& recipe) { return recipe.data.train || recipe.data.va
 
 /// The data comes from `--data`, or from the config, or from the run that left the model file.
 Recipe recipe_with_data(Invocation& call) {
-  ModelSource source = call.source();
+  ModelSource source = call.trained_source();
   Setting& config = source.config;
   if (const Setting* batch = call.flags().raw("batch")) set_key(config, {"train", "batch"}, *batch);
 
@@ -35,6 +35,19 @@ Recipe recipe_with_data(Invocation& call) {
         model.string() + ": there is no labelled data to score it on; give --data a folder or a config");
   }
   return recipe;
+}
+
+/// Another tenth of the same data would hold samples that the model was trained on.
+void check_held_out(Invocation& call, const Recipe& recipe, const Dataset& dataset) {
+  const std::string original = provenance_of(recipe.config).held_out;
+  if (original.empty() || original == fingerprint(dataset)) return;
+  const std::string doubt =
+      "these are not the samples that training held out, so the model may have learned some of them";
+  if (!call.flags().has("data")) {
+    throw Error(Fault::data,
+                doubt + ": the data or the seed has changed. Give samples that it has not seen with --data");
+  }
+  Invocation::warn(doubt);
 }
 
 void print_classes(const Breakdown& breakdown, const Reading& reading) {
@@ -66,6 +79,7 @@ void run(Invocation& call) {
   ProgressBar bar(call.quiet(), "images");
   const Dataset dataset = open_validation_set(recipe, call.registry(), bar.for_reading());
   for (const std::string& note : dataset.notes) Invocation::warn(note);
+  if (!recipe.data.val) check_held_out(call, recipe, dataset);
   const auto workloads = [&](Index batch) { return pass_workloads(Purpose::score, dataset, batch); };
   const Evaluation evaluation = advising(runner, {recipe.train.batch, workloads, "use --batch "}, [&] {
     return evaluate_model(runner, dataset, [&](const Progress& progress) { bar.update("eval", progress); });

@@ -6,6 +6,7 @@
 #include "cli/config_flags.hpp"
 #include "cli/json.hpp"
 #include "cli/text.hpp"
+#include "config/keys.hpp"
 #include "formats/files.hpp"
 #include "runtime/backends.hpp"
 #include "train/builtins.hpp"
@@ -44,10 +45,18 @@ void Invocation::note(const std::string& message) {
 
 void Invocation::warn(const std::string& message) { fmt::print(stderr, "{}\n", printable(message)); }
 
-ModelSource Invocation::source() {
-  ModelSource source = open_model(line_.operands.at(0), line_.overrides, registry_, flags_.raw("weights"));
+ModelSource Invocation::source(const std::filesystem::path& model) {
+  ModelSource source = open_model(model, line_.overrides, registry_, flags_.raw("weights"));
   apply_config_flags(flags_, source.config);
   return source;
+}
+
+ModelSource Invocation::trained_source() {
+  ModelSource trained = source();
+  if (get_key(trained.config, {"data", "classes"}).kind != Setting::Kind::null) return trained;
+  const std::vector<std::string> classes = provenance_of(trained.config).classes;
+  if (!classes.empty()) set_key(trained.config, {"data", "classes"}, Setting::strings(classes));
+  return trained;
 }
 
 std::vector<Target> Invocation::open(const std::vector<std::string>& backends, Mode mode) {

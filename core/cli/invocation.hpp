@@ -27,7 +27,10 @@ class Invocation {
   static void warn(const std::string& message);
 
   /// The config of the first operand, with the overrides and the options that stand for its keys.
-  [[nodiscard]] ModelSource source();
+  [[nodiscard]] ModelSource source() { return source(line_.operands.at(0)); }
+  [[nodiscard]] ModelSource source(const std::filesystem::path& model);
+  /// The same for running trained weights. Unless the config names the classes, their file does.
+  [[nodiscard]] ModelSource trained_source();
   [[nodiscard]] Recipe recipe() { return read_recipe(source(), registry_); }
 
   /// Opens backends with `--threads` and `--precision`, and says what it got.

@@ -5,8 +5,6 @@
 #include "cli/progress_bar.hpp"
 #include "cli/stop_signals.hpp"
 #include "cli/text.hpp"
-#include "formats/config_file.hpp"
-#include "train/config_changes.hpp"
 #include "train/run_log.hpp"
 
 namespace lamina::cli {
@@ -14,16 +12,22 @@ namespace {
 
 std::string epoch_title(Index epoch, Index epochs) { return fmt::format("epoch {}/{}", epoch, epochs); }
 
+/// To resume, a run's folder and its checkpoint stand for its config.yaml.
+std::filesystem::path choose_config(Invocation& call) {
+  std::filesystem::path named = call.operands()[0];
+  if (!call.flags().has("resume")) return named;
+  if (is_directory(named)) return named / RunFolder::config_name;
+  return named.filename() == RunFolder::last_name ? named.replace_filename(RunFolder::config_name) : named;
+}
+
 /// A run's own config.yaml resumes the folder that it lies in.
-RunFolder choose_folder(Invocation& call) {
+RunFolder choose_folder(Invocation& call, const std::filesystem::path& config) {
   const auto use = call.flags().has("resume") ? RunFolder::Use::resume : RunFolder::Use::start;
   if (const auto out = call.flags().find<std::string>("out")) return RunFolder(*out, use);
-  const std::filesystem::path config = call.operands()[0];
   const std::filesystem::path beside = config.has_parent_path() ? config.parent_path() : ".";
-  if (use == RunFolder::Use::resume && config.filename() == RunFolder::config_name &&
-      exists(beside / RunLog::metrics_name)) {
+  const bool is_a_runs = exists(beside / RunLog::events_name) || exists(beside / RunFolder::last_name);
+  if (use == RunFolder::Use::resume && config.filename() == RunFolder::config_name && is_a_runs)
     return RunFolder(beside, use);
-  }
   return RunFolder::numbered(config.stem(), use);
 }
 
@@ -34,16 +38,18 @@ std::optional<Checkpoint> resume(Invocation& call, const RunFolder& folder, cons
       call.note(folder.path().string() + " has no checkpoint yet; starting from step 0");
     return {};
   }
-  for (const std::string& change :
-       check_changes(load_config(folder.path() / RunFolder::config_name), recipe.config))
+  const std::string advice = fmt::format("To go on as before, undo that; the run's own config is {}",
+                                         (folder.path() / RunFolder::config_name).string());
+  for (const std::string& change : check_changes(checkpoint->state.settings, recipe.config, advice))
     call.note(change);
   *call.choices() = checkpoint->state.choices;
   return checkpoint;
 }
 
 void run(Invocation& call) {
-  const Recipe recipe = call.recipe();
-  RunFolder folder = choose_folder(call);
+  const std::filesystem::path config = choose_config(call);
+  const Recipe recipe = read_recipe(call.source(config), call.registry());
+  RunFolder folder = choose_folder(call, config);
   std::optional<Checkpoint> checkpoint = resume(call, folder, recipe);
   Runner runner(recipe, call.registry(), call.open(recipe.backends, Mode::training));
   call.start_trace(runner);

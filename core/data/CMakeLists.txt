@@ -2,6 +2,7 @@ find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+find_library(LAMINA_UNISTRING unistring REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LAMINA_IMAGES REQUIRED IMPORTED_TARGET GLOBAL libexif libwebp stb)
 
@@ -36,4 +37,5 @@ target_sources(lamina PRIVATE
   text_file.cpp
   tint.cpp
   yolo_source.cpp)
-target_link_libraries(lamina PRIVATE JPEG::JPEG PNG::PNG PkgConfig::LAMINA_IMAGES Threads::Threads ZLIB::ZLIB)
+target_link_libraries(lamina PRIVATE JPEG::JPEG PNG::PNG PkgConfig::LAMINA_IMAGES Threads::Threads ZLIB::ZLIB
+  ${LAMINA_UNISTRING})

@@ -2,6 +2,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <uninorm.h>
 
 #include <lamina/error.hpp>
 
@@ -25,15 +26,34 @@ bool starts_with_synset(const std::string& name) {
   return name.starts_with('n') && name.find_first_not_of("0123456789", 1) == 9 && name[9] == ' ';
 }
 
+/// One spelling for an accent, which macOS and Linux write differently. Bytes that are no UTF-8 become the
+/// replacement character, as they do in a model file.
+std::string composed(const std::string& name) {
+  std::size_t length = 0;
+  const std::unique_ptr<std::uint8_t, void (*)(void*)> text(
+      u8_normalize(UNINORM_NFC, reinterpret_cast<const std::uint8_t*>(name.data()), name.size(), nullptr,
+                   &length),
+      std::free);
+  return {text.get(), text.get() + length};
+}
+
 std::vector<Index> ids_among(const Names& own, const Names& names) {
   std::map<std::string, Index> by_name;
   for (Index id = 0; id < std::ssize(names); ++id) {
-    by_name.emplace(names[id], id);
+    by_name.emplace(composed(names[id]), id);
     if (starts_with_synset(names[id])) by_name.emplace(names[id].substr(0, 9), id);
   }
   std::vector<Index> ids;
   ids.reserve(own.size());
-  for (const std::string& name : own) ids.push_back(by_name.contains(name) ? by_name[name] : unknown);
+  std::map<std::string, std::string> spellings;
+  for (const std::string& name : own) {
+    const std::string key = composed(name);
+    if (spellings.try_emplace(key, name).first->second != name) {
+      throw Error(Fault::data,
+                  fmt::format("two of the data's classes read \"{}\", in different bytes; rename one", key));
+    }
+    ids.push_back(by_name.contains(key) ? by_name[key] : unknown);
+  }
   return ids;
 }
 

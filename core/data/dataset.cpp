@@ -1,6 +1,7 @@
 #include "data/dataset.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -8,6 +9,7 @@
 
 #include "data/augmentation.hpp"
 #include "data/picture_store.hpp"
+#include "model/parameter.hpp"
 
 namespace lamina {
 namespace {
@@ -45,15 +47,13 @@ void load_pictures(Dataset& dataset, const DataSettings& settings, double detail
   if (settings.loading.verifies)
     leave_out_unusable(dataset, store->preload(dataset.indices, settings.loading, progress),
                        settings.loading);
+  if (dataset.form.target.kind == TargetKind::picture && !dataset.whole_pictures &&
+      !store->keeps(dataset.indices)) {
+    dataset.notes.emplace_back(
+        "the pictures do not all fit data.cache_mb, so many a patch will cost the decoding of a whole "
+        "picture; raise it, or cut the pictures up");
+  }
   dataset.pictures = store;
-}
-
-/// The same number of draws from each sample, or more from the first few. Fewer than one each would leave
-/// some out of every epoch.
-void draw_samples(Dataset& dataset, Index count) {
-  const Index distinct = dataset.size();
-  for (Index i = distinct; i < count; ++i)
-    dataset.indices.push_back(dataset.indices[i - distinct] + dataset.source->size());
 }
 
 /// How much of their paths all the files share, up to a folder.
@@ -64,6 +64,47 @@ std::size_t common_folder_length(const DataSource& source) {
     common.erase(std::ranges::mismatch(common, file).in1, common.end());
   }
   return common.rfind('/') + 1;
+}
+
+/// The samples of each of the source's classes. Without labels, they are all of one.
+std::map<Index, std::vector<Index>> by_class(const Dataset& dataset) {
+  std::map<Index, std::vector<Index>> classes;
+  Sample sample;
+  const bool has_labels = dataset.form.target.kind == TargetKind::label;
+  for (const Index index : dataset.indices) {
+    if (has_labels) dataset.source->read(index, sample);
+    classes[has_labels ? static_cast<Index>(sample.target.at(0)) : 0].push_back(index);
+  }
+  return classes;
+}
+
+/// Orders files so that any stretch from the end has an even share of each class, and returns how long a
+/// stretch leaves each class a file. Names decide, so adding a file hardly changes the order.
+Index order_by_class(std::vector<Index>& order, const Dataset& dataset, std::uint32_t key) {
+  const std::size_t folder = common_folder_length(*dataset.source);
+  std::vector<std::uint32_t> lots(dataset.source->size());
+  for (const Index index : order)
+    lots[index] = hash_words(hash_name(dataset.source->picture_file(index).string().substr(folder)), key);
+  std::vector<double> depths(lots.size());
+  auto classes = by_class(dataset);
+  for (auto& [label, members] : classes) {
+    std::ranges::stable_sort(members, {}, [&](Index index) { return lots[index]; });
+    for (std::size_t rank = 1; rank < members.size(); ++rank) {
+      depths[members[rank]] = (static_cast<double>(rank) + 0.5) / static_cast<double>(members.size());
+    }
+  }
+  std::ranges::stable_sort(order, {}, [&](Index index) { return std::pair(depths[index], lots[index]); });
+  return dataset.size() - std::ssize(classes);
+}
+
+void note_empty_classes(Dataset& dataset) {
+  if (!has_files(dataset) || dataset.form.target.kind != TargetKind::label) return;
+  const auto classes = by_class(dataset);
+  const std::vector<std::string> names = dataset.source->class_names();
+  for (Index id = 0; id < std::ssize(names); ++id) {
+    if (!classes.contains(id))
+      dataset.notes.push_back(fmt::format("the class \"{}\" has no picture to train on", names[id]));
+  }
 }
 
 }  // namespace
@@ -78,19 +119,31 @@ Dataset open_dataset(DataSource& source, const SampleForm& form) {
 }
 
 Dataset hold_out_tenth(Dataset& dataset, std::uint64_t seed) {
-  if (dataset.size() < 2) {
-    throw Error(Fault::data, "data.train has one sample, so none can be held out; give data.val");
+  std::vector<Index> order = dataset.indices;
+  const std::uint32_t key = random_key(seed, Stream::held_out);
+  Index spare = dataset.size() - 1;
+  if (has_files(dataset)) {
+    spare = order_by_class(order, dataset, key);
+  } else {
+    shuffle(order, key);
   }
-  std::vector<Index>& kept = dataset.indices;
-  shuffle(kept, random_key(seed, Stream::held_out));
-  const auto first_held = kept.end() - std::max<Index>(1, dataset.size() / 10);
+  if (spare < 1) {
+    throw Error(Fault::data, "data.train has too few samples to hold one out; give data.val");
+  }
+  const auto first_held = order.end() - std::clamp<Index>(dataset.size() / 10, 1, spare);
   Dataset held = dataset;
   held.notes.clear();
-  held.indices.assign(first_held, kept.end());
-  kept.erase(first_held, kept.end());
-  std::ranges::sort(kept);
+  held.indices.assign(first_held, order.end());
+  dataset.indices.assign(order.begin(), first_held);
+  std::ranges::sort(dataset.indices);
   std::ranges::sort(held.indices);
   return held;
+}
+
+void draw_samples(Dataset& dataset) {
+  const Index distinct = dataset.size();
+  for (Index i = distinct; i < dataset.source->samples_per_epoch().value_or(0); ++i)
+    dataset.indices.push_back(dataset.indices[i - distinct] + dataset.source->size());
 }
 
 bool gives_pictures(const Dataset& dataset, const Preprocessing& preprocessing) {
@@ -107,7 +160,7 @@ void prepare_for_training(Dataset& dataset, const DataSettings& settings, const 
     throw Error(Fault::usage, fmt::format("data.augment: {}", *objection));
   const Size input = Grid::of({}, dataset.form.input, settings.preprocessing.channels_last()).size;
   load_pictures(dataset, settings, augmentation.detail(input), progress);
-  draw_samples(dataset, dataset.source->samples_per_epoch().value_or(0));
+  note_empty_classes(dataset);
 }
 
 void prepare_for_scoring(Dataset& dataset, const DataSettings& settings, const ReadingProgress& progress) {
@@ -136,8 +189,12 @@ std::string fingerprint(const Dataset& dataset) {
   }
   Sample sample;
   for (Index i = 0; i < dataset.size(); i += ceil_div(dataset.size(), probes)) {
-    source.read(dataset.indices[i] % source.size(), sample);
-    add({sample.target.values<char>().data(), sample.target.bytes.size()});
+    const Index index = dataset.indices[i] % source.size();
+    source.read(index, sample);
+    for (const HostTensor* tensor : {&sample.input, &sample.target})
+      add({tensor->values<char>().data(), tensor->bytes.size()});
+    std::error_code no_file;
+    add(std::to_string(std::filesystem::file_size(source.picture_file(index), no_file)));
   }
   return fmt::format("{}-{:08x}", dataset.size(), sum);
 }

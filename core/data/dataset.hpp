@@ -44,7 +44,12 @@ using ReadingProgress = std::function<void(Index done, Index total)>;
 void match_classes(Dataset& dataset, std::vector<std::string> names);
 
 /// Moves a seeded tenth of the samples, and at least one, to a dataset of their own. Both keep their order.
+/// Of files it takes a tenth of each class, and never a class's last.
 [[nodiscard]] Dataset hold_out_tenth(Dataset& dataset, std::uint64_t seed);
+
+/// Makes an epoch as long as the source asks, with as many draws from each sample, or more from the first
+/// few.
+void draw_samples(Dataset& dataset);
 
 /// Whether the model takes pictures, and the samples are files or 8-bit tensors of such.
 [[nodiscard]] bool gives_pictures(const Dataset& dataset, const Preprocessing& preprocessing);
@@ -60,7 +65,7 @@ void prepare_for_scoring(Dataset& dataset, const DataSettings& settings,
 [[nodiscard]] Dataset shuffled(Dataset dataset, std::uint64_t seed, Index epoch);
 
 /// A short text that changes with the samples' count and order, the classes, the names of any files below
-/// their common folder, and some of the targets. Moving the data leaves it as it is.
+/// their common folder, and the contents or file sizes of some samples. Moving the data leaves it as it is.
 [[nodiscard]] std::string fingerprint(const Dataset& dataset);
 
 }  // namespace lamina

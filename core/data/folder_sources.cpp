@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/core.h>
 
 #include <lamina/options.hpp>
@@ -23,7 +24,8 @@ bool is_folder(const fs::directory_entry& entry) {
 }
 
 bool names_split(const std::string& name) {
-  return std::ranges::count(std::array{"test", "train", "val", "valid", "validation"}, name) > 0;
+  constexpr std::array names = {"test", "testing", "train", "training", "val", "valid", "validation"};
+  return std::ranges::count(names, boost::to_lower_copy(name)) > 0;
 }
 
 /// Each folder that holds pictures, at any depth, is a class.
@@ -57,6 +59,11 @@ class ImageFolder final : public FileSource {
       }
     }
     if (files_.empty()) fail(no_classes);
+    if (class_ends_.size() == 1 && !form.validates) {
+      fail(fmt::format(
+          "it has only one class folder, and training needs two. If the classes lie deeper, give {}",
+          (root_ / class_names()[0]).string()));
+    }
     if (loose > 0)
       notes_.push_back(
           fmt::format("{}: pictures in no class folder are left out: {}", root_.string(), loose));
@@ -69,7 +76,9 @@ class ImageFolder final : public FileSource {
 
  private:
   void add_class(const fs::path& folder) {
-    std::vector<std::string> pictures = pictures_below(folder);
+    std::vector<std::string> pictures = pictures_below(folder, every_picture, [&](const fs::path& link) {
+      notes_.push_back(link.string() + " is left out, as it is a link to a folder");
+    });
     if (pictures.empty()) {
       notes_.push_back(folder.string() + " holds no pictures, so it is no class");
       return;

@@ -20,13 +20,15 @@ bool has_extension(const fs::path& path, std::span<const char* const> extensions
   return std::ranges::find(extensions, extension) != extensions.end();
 }
 
-void collect_pictures(const fs::path& folder, std::size_t most, std::vector<std::string>& pictures) {
+void collect_pictures(const fs::path& folder, std::size_t most, const OnLink& on_link,
+                      std::vector<std::string>& pictures) {
   for (const fs::directory_entry& entry : entries_of(folder)) {
     if (pictures.size() == most) return;
     if (counts_as_picture(entry)) {
       pictures.push_back(entry.path().string());
-    } else if (!entry.is_symlink() && entry.is_directory()) {
-      collect_pictures(entry.path(), most, pictures);
+    } else if (std::error_code broken_link; entry.is_directory(broken_link)) {
+      if (!entry.is_symlink()) collect_pictures(entry.path(), most, on_link, pictures);
+      if (entry.is_symlink() && on_link) on_link(entry.path());
     }
   }
 }
@@ -41,8 +43,8 @@ bool is_hidden(const fs::path& path) {
 bool is_named_like_jpeg(const fs::path& path) { return has_extension(path, std::array{".jpeg", ".jpg"}); }
 
 bool counts_as_picture(const fs::directory_entry& entry) {
-  constexpr std::array extensions = {".avif", ".bmp", ".gif", ".heic", ".jpeg", ".jpg",
-                                     ".pgm",  ".png", ".ppm", ".tif",  ".tiff", ".webp"};
+  constexpr std::array extensions = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg", ".jpg",
+                                     ".jxl",  ".pgm", ".png", ".ppm",  ".tif",  ".tiff", ".webp"};
   const bool is_named = has_extension(entry.path(), extensions);
   std::error_code broken_link;
   if (entry.is_regular_file(broken_link)) return is_named || is_image_file(entry.path());
@@ -64,9 +66,10 @@ std::vector<fs::directory_entry> entries_of(const fs::path& folder) {
   return entries;
 }
 
-std::vector<std::string> pictures_below(const fs::path& folder, std::size_t most) {
+std::vector<std::string> pictures_below(const fs::path& folder, std::size_t most,
+                                        const OnLink& on_linked_folder) {
   std::vector<std::string> pictures;
-  collect_pictures(folder, most, pictures);
+  collect_pictures(folder, most, on_linked_folder, pictures);
   return pictures;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
@@ -17,10 +18,14 @@ namespace lamina {
 /// must be reported and not passed over.
 [[nodiscard]] bool counts_as_picture(const std::filesystem::directory_entry& entry);
 
+inline constexpr std::size_t every_picture = std::numeric_limits<std::size_t>::max();
+using OnLink = std::function<void(const std::filesystem::path&)>;
+
 /// The pictures in a folder and below it, in order of name, or the first `most` that are found. Hidden
 /// entries and links to folders are left out. Throws a data error if a folder cannot be read.
-[[nodiscard]] std::vector<std::string> pictures_below(
-    const std::filesystem::path& folder, std::size_t most = std::numeric_limits<std::size_t>::max());
+[[nodiscard]] std::vector<std::string> pictures_below(const std::filesystem::path& folder,
+                                                      std::size_t most = every_picture,
+                                                      const OnLink& on_linked_folder = {});
 /// The same, but a folder without pictures is a data error.
 [[nodiscard]] std::vector<std::string> require_pictures_below(const std::filesystem::path& folder);
 

@@ -1,5 +1,6 @@
 #include "data/picture_store.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <future>
 
@@ -60,6 +61,10 @@ std::vector<std::string> PictureStore::preload(std::span<const Index> indices, c
   work(progress != nullptr);
   for (auto& helper : helpers) helper.get();
   return faults;
+}
+
+bool PictureStore::keeps(std::span<const Index> indices) const {
+  return std::ranges::all_of(indices, [&](Index index) { return kept_[index] != nullptr; });
 }
 
 std::shared_ptr<const Decoded> PictureStore::get(Index index) const {

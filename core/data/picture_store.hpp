@@ -24,6 +24,8 @@ class PictureStore {
   [[nodiscard]] std::vector<std::string> preload(std::span<const Index> indices, const Loading& loading,
                                                  const ReadingProgress& progress);
 
+  [[nodiscard]] bool keeps(std::span<const Index> indices) const;
+
   /// Several threads may call it at once. Throws a data error that names the file.
   [[nodiscard]] std::shared_ptr<const Decoded> get(Index index) const;
 

@@ -1,7 +1,10 @@
 #include "data/settings.hpp"
 
 #include <algorithm>
-#include <thread>
+
+#include <sched.h>
+
+#include <lamina/cores.hpp>
 
 #include "data/augmentation.hpp"
 #include "data/cifar_source.hpp"
@@ -41,7 +44,10 @@ int Loading::background_threads() const {
 }
 
 int Loading::foreground_threads() const {
-  return workers > 0 ? workers : std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, 32);
+  if (workers > 0) return workers;
+  cpu_set_t allowed{};
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return std::clamp(usable_cores(CPU_COUNT(&allowed)), 1, 32);
 }
 
 bool DataSettings::mixes() const { return augmentation && augmentation->mixes(); }

@@ -16,6 +16,7 @@ constexpr const char* model_key = "lamina.model";
 constexpr const char* preprocessing_key = "lamina.preprocessing";
 constexpr const char* classes_key = "lamina.classes";
 constexpr const char* progress_key = "lamina.progress";
+constexpr const char* held_out_key = "lamina.held_out";
 
 }  // namespace
 
@@ -27,6 +28,13 @@ Setting config_of(const ModelFile& model) {
   if (!model.classes.empty()) set_key(config, {"data", "classes"}, Setting::strings(model.classes));
   if (model.loss.kind != Setting::Kind::null) set_key(config, {"train", "loss"}, model.loss);
   return config;
+}
+
+Provenance read_provenance(const std::filesystem::path& path) {
+  auto metadata = read_safetensors_metadata(path);
+  Setting fields = Setting::map();
+  fields.set(classes_key, parse_yaml(metadata[classes_key], {.source = path.string(), .fault = Fault::data}));
+  return {Options(fields).get_or<std::vector<std::string>>(classes_key, {}), metadata[held_out_key]};
 }
 
 ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry) {
@@ -79,6 +87,7 @@ void write_model_file(const std::filesystem::path& path, ModelFile model) {
       {preprocessing_key, yaml_text(model.preprocessing)},
       {classes_key, yaml_text(Setting::strings(model.classes))}};
   if (model.progress.kind != Setting::Kind::null) metadata[progress_key] = yaml_text(model.progress);
+  if (!model.held_out.empty()) metadata[held_out_key] = model.held_out;
   for (auto& [name, tensor] : model.training_state) {
     model.tensors[std::string(training_state_prefix).append(name)] = std::move(tensor);
   }

@@ -15,6 +15,7 @@ struct ModelFile {
   NamedTensors tensors;
   Setting progress;             ///< In a checkpoint, how far its run has come. Otherwise null.
   NamedTensors training_state;  ///< In a checkpoint, the other tensors that its run needs to go on.
+  std::string held_out;         ///< The fingerprint of the samples that training held out, if it did.
 };
 
 /// What starts the names of a checkpoint's `training_state` in its file.
@@ -22,6 +23,14 @@ inline constexpr std::string_view training_state_prefix = "lamina.training/";
 
 /// A config that says the same, but for the tensors.
 [[nodiscard]] Setting config_of(const ModelFile& model);
+
+/// What a file of weights says of the data that they learned from. Both are empty unless Lamina wrote it.
+struct Provenance {
+  std::vector<std::string> classes;
+  std::string held_out;
+};
+
+[[nodiscard]] Provenance read_provenance(const std::filesystem::path& path);
 
 /// Refuses a file of a newer format version, and plain safetensors with no description.
 [[nodiscard]] ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry);

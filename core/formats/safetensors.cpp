@@ -93,6 +93,13 @@ Safetensors read_safetensors(const std::filesystem::path& path) {
   return contents;
 }
 
+std::map<std::string, std::string> read_safetensors_metadata(const std::filesystem::path& path) {
+  InputFile file(path);
+  const Json header = read_header(file);
+  if (!header.contains(metadata_key)) return {};
+  return read_metadata(file, header.at(metadata_key));
+}
+
 void write_safetensors(const std::filesystem::path& path, const NamedTensors& tensors,
                        const std::map<std::string, std::string>& metadata) {
   // Wider elements go first, so that every tensor is aligned for readers that map the file.

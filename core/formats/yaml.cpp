@@ -198,7 +198,10 @@ Setting parse_yaml(const std::string& text, const Origin& origin) {
     }
   } catch (const YAML::Exception& error) {
     const bool tabs = indented_with_tab(text, error.mark.line);
-    at_mark(origin, error.mark).fail("invalid YAML: " + (tabs ? "indent with spaces, not tabs" : error.msg));
+    std::string cause = tabs ? "indent with spaces, not tabs" : error.msg;
+    if (cause.starts_with(YAML::ErrorMsg::UNKNOWN_ANCHOR))
+      cause += "; a text that starts with * needs quotes";
+    at_mark(origin, error.mark).fail("invalid YAML: " + cause);
   }
   return builder.take_root();
 }

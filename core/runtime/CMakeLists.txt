@@ -3,6 +3,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS filesystem)
 target_sources(lamina PRIVATE
   backends.cpp
   binding.cpp
+  cores.cpp
   device.cpp
   engine.cpp
   guards.cpp

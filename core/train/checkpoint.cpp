@@ -6,6 +6,18 @@ namespace {
 constexpr const char* trace_name = ":loss_trace";
 constexpr Index trace_columns = sizeof(TracePoint) / sizeof(float);
 
+Setting setting_of(const std::map<std::string, std::string>& texts) {
+  Setting map = Setting::map();
+  for (const auto& [key, text] : texts) map.items.emplace_back(Setting::string(text)).key = key;
+  return map;
+}
+
+std::map<std::string, std::string> texts_in(const Options& section) {
+  std::map<std::string, std::string> texts;
+  for (const Setting& item : section.resolved().items) texts[item.key] = item.text;
+  return texts;
+}
+
 /// Calls `visit` with the key and the place of each number, so that writing and reading cannot disagree.
 template <class State, class Visit>
 void each_number(State& state, const Visit& visit) {
@@ -16,6 +28,7 @@ void each_number(State& state, const Visit& visit) {
   visit("loss_samples", state.epoch_loss.samples);
   visit("best_epoch", state.best_epoch);
   visit("best_merit", state.best_merit);
+  visit("best_loss", state.best_loss);
   visit("metrics_rows", state.metrics_rows);
   visit("event_bytes", state.event_bytes);
 }
@@ -29,8 +42,8 @@ void add_run_state(ModelFile& model, const RunState& state, NamedTensors trainin
   });
   progress.set("data", Setting::string(state.data));
   progress.set("devices", Setting::strings(state.devices));
-  Setting& choices = progress.set("choices", Setting::map());
-  for (const auto& [key, value] : state.choices) choices.set(key, Setting::string(value));
+  progress.set("choices", setting_of(state.choices));
+  progress.set("settings", setting_of(state.settings));
 
   const auto bytes = std::as_bytes(std::span(state.trace));
   training[trace_name] = {DType::f32, {std::ssize(state.trace), trace_columns}, {bytes.begin(), bytes.end()}};
@@ -55,8 +68,8 @@ Checkpoint read_checkpoint(const std::filesystem::path& file, const Registry& re
     progress.fail("validated_step", "the run cannot have validated a step that it has not taken");
   state.data = progress.get<std::string>("data");
   state.devices = progress.get<std::vector<std::string>>("devices");
-  for (const Setting& choice : progress.section("choices").resolved().items)
-    state.choices[choice.key] = choice.text;
+  state.choices = texts_in(progress.section("choices"));
+  state.settings = texts_in(progress.section("settings"));
   const auto points = trace.mapped().values<TracePoint>();
   state.trace.assign(points.begin(), points.end());
   return {file, std::move(state), {std::move(model.tensors), std::move(model.training_state)}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/model_file.hpp"
+#include "train/config_changes.hpp"
 #include "train/evaluation.hpp"
 
 namespace lamina {
@@ -20,11 +21,13 @@ struct RunState {
   MeanLoss epoch_loss;       ///< Since then.
   Index best_epoch = 0;      ///< From 1; 0 before the first validation.
   double best_merit = 0;
+  double best_loss = 0;  ///< It decides between equal merits, which a small validation set often gives.
   std::vector<TracePoint> trace;
 
   Index metrics_rows = 0;  ///< What the logs held, so that lines written after the checkpoint can be dropped.
   Index event_bytes = 0;
 
+  RunSettings settings;
   std::string data;  ///< A fingerprint of the samples.
   std::vector<std::string> devices;
   Choices choices;

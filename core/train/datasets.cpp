@@ -59,23 +59,22 @@ Setting source_in_folder(const fs::path& folder, const Setting& task) {
 
 Datasets open_datasets(const Recipe& recipe, const Registry& registry, const ReadingProgress& progress) {
   Dataset train = open_training_source(recipe, registry);
-  Dataset validation = recipe.data.val ? open(*recipe.data.val, recipe, registry, train.classes)
-                                       : hold_out_tenth(train, recipe.seed);
+  Dataset validation;
+  if (recipe.data.val) validation = open(*recipe.data.val, recipe, registry, train.classes);
+  // The tenth comes from the pictures that can be used.
   prepare_for_training(train, recipe.data, progress);
+  if (!recipe.data.val) validation = hold_out_tenth(train, recipe.seed);
+  draw_samples(train);
   prepare_for_scoring(validation, recipe.data, progress);
   return {std::move(train), std::move(validation)};
 }
 
 Dataset open_validation_set(const Recipe& recipe, const Registry& registry, const ReadingProgress& progress) {
   const DataSettings& data = recipe.data;
-  Dataset validation;
-  if (data.val) {
-    validation = open(*data.val, recipe, registry,
-                      data.classes.empty() && data.train ? training_classes(recipe, registry) : data.classes);
-  } else {
-    Dataset train = open_training_source(recipe, registry);
-    validation = hold_out_tenth(train, recipe.seed);
-  }
+  if (!data.val) return open_datasets(recipe, registry, progress).validation;
+  Dataset validation =
+      open(*data.val, recipe, registry,
+           data.classes.empty() && data.train ? training_classes(recipe, registry) : data.classes);
   prepare_for_scoring(validation, data, progress);
   return validation;
 }

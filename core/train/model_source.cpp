@@ -86,14 +86,21 @@ ModelSource imported_by(const Setting& config, const Registry& registry, int dep
   return source;
 }
 
-/// With `model.classes` the heads are new, so the imported names are no longer theirs.
+/// With `model.classes` the heads are new, so the imported names and class weights are no longer theirs.
 void drop_stale_classes(Setting& imported, const Setting& config) {
-  Setting* data = imported.find("data");
-  if (data != nullptr && get_key(config, {"model", "classes"}).kind != Setting::Kind::null)
-    data->erase("classes");
+  if (get_key(config, {"model", "classes"}).kind == Setting::Kind::null) return;
+  if (Setting* data = imported.find("data")) data->erase("classes");
+  Setting* train = imported.find("train");
+  if (Setting* loss = train != nullptr ? train->find("loss") : nullptr) loss->erase("class_weights");
 }
 
 }  // namespace
+
+Provenance provenance_of(const Setting& config) {
+  std::optional<fs::path> file = path_at(config, "weights");
+  if (!file) file = path_at(config, "import");
+  return file && is_model_file(*file) ? read_provenance(*file) : Provenance{};
+}
 
 bool is_model_file(const fs::path& file) { return extension_of(file) == ".safetensors"; }
 

@@ -2,6 +2,7 @@
 
 #include <lamina/registry.hpp>
 
+#include "formats/model_file.hpp"
 #include "train/weights.hpp"
 
 namespace lamina {
@@ -11,6 +12,9 @@ struct ModelSource {
   Setting config;
   std::shared_ptr<const StoredWeights> weights;  ///< The imported file's, if it has any.
 };
+
+/// Of the file that the weights will come from.
+[[nodiscard]] Provenance provenance_of(const Setting& config);
 
 /// Whether a MODEL is a file that Lamina wrote.
 [[nodiscard]] bool is_model_file(const std::filesystem::path& file);

@@ -88,6 +88,7 @@ Recipe read_recipe(const ModelSource& source, const Registry& registry) {
   fit_heads(recipe, model);
   root.finish();
   recipe.config = root.resolved();
+  if (!root.has("seed")) recipe.config.set("seed", Setting::number(0)).origin = recipe.config.origin;
   return recipe;
 }
 

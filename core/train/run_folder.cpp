@@ -84,7 +84,7 @@ void RunFolder::claim() {
   lock_ = lock_folder(path_);
   const auto holds = [&](const char* name) { return fs::exists(path_ / name); };
   // Before its first checkpoint a run has nothing to lose, and it is known by its log.
-  if (use_ == Use::resume && (holds(last_name) || holds(RunLog::events_name))) return;
+  if (use_ == Use::resume && (holds(last_name) || (holds(RunLog::events_name) && !holds(best_name)))) return;
   for (const char* name : run_files) {
     if (!holds(name)) continue;
     throw Error(

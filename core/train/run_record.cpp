@@ -34,7 +34,10 @@ RunRecord::RunRecord(Runner& runner, const Datasets& data, RunFolder& folder, Ru
       timeline_(recipe_.train, data.train.size()),
       state_(std::move(state)),
       choices_(std::move(choices)),
-      saved_step_(state_.step) {}
+      held_out_(recipe_.data.val ? "" : fingerprint(data.validation)),
+      saved_step_(state_.step) {
+  state_.settings = run_settings(recipe_.config);
+}
 
 double RunRecord::learning_rate(Index step) const {
   return recipe_.train.learning_rate * recipe_.train.schedule.factor(step, timeline_.steps());
@@ -74,6 +77,8 @@ void RunRecord::add_validation(const Evaluation& validation) {
   Snapshot snapshot = checked_snapshot();
   if (!std::isfinite(validation.metrics[0].value) || std::isnan(validation.merit))
     diverged("the validation loss");
+  // A best model without a checkpoint beside it would look like a finished run's.
+  if (saved_step_ == 0) save_checkpoint(snapshot);
   const Index epoch = timeline_.epoch_of(state_.step - 1);
   log().add(
       {epoch, state_.step, learning_rate(state_.step - 1), state_.epoch_loss.mean(), validation.metrics});
@@ -82,7 +87,9 @@ void RunRecord::add_validation(const Evaluation& validation) {
 
   // A perfect picture has an infinite PSNR, which a checkpoint cannot hold.
   const double merit = std::min(validation.merit, std::numeric_limits<double>::max());
-  if (state_.best_epoch == 0 || merit > state_.best_merit) {
+  const double loss = validation.metrics[0].value;
+  if (state_.best_epoch == 0 || std::pair(merit, -loss) > std::pair(state_.best_merit, -state_.best_loss)) {
+    state_.best_loss = loss;
     state_.best_epoch = epoch;
     state_.best_merit = merit;
     write_model_file(folder_.path() / RunFolder::best_name, model_file(snapshot.weights));
@@ -112,6 +119,7 @@ void RunRecord::save_checkpoint(Snapshot snapshot) {
 ModelFile RunRecord::model_file(NamedTensors weights) const {
   ModelFile model = recipe_.model_file(std::move(weights));
   model.classes = data_.train.classes;
+  model.held_out = held_out_;
   return model;
 }
 

@@ -42,6 +42,7 @@ class RunRecord {
   Timeline timeline_;
   RunState state_;
   std::shared_ptr<const Choices> choices_;
+  std::string held_out_;
   Index saved_step_;
   std::optional<RunLog> log_;
 };

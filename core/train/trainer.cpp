@@ -42,6 +42,22 @@ std::string loading_note(const LoadedWeights& loaded) {
          fmt::format("; starting anew, for another number of classes: {}", fmt::join(loaded.fresh, ", "));
 }
 
+void describe_start(Runner& runner, const Datasets& data, const TrainingOptions& options) {
+  const Index classes = data.train.form.target.classes;
+  options.on_note(fmt::format("{} samples for training and {} for validation{}", data.train.size(),
+                              data.validation.size(),
+                              classes > 0 ? fmt::format(", of {} classes", classes) : ""));
+  const auto& loaded = runner.states().loaded();
+  if (!loaded) return;
+  options.on_note(loading_note(*loaded));
+  const std::vector<std::string> learned = provenance_of(runner.recipe().config).classes;
+  if (loaded->fresh.empty() && !learned.empty() && !data.train.classes.empty() &&
+      learned != data.train.classes) {
+    options.on_warning(
+        "the stored head is kept, as it has as many classes, but it learned other names or another order");
+  }
+}
+
 /// A new run's state, or the checkpoint's once it is known to suit the data.
 RunState opening_state(Runner& runner, const Datasets& data, TrainingOptions& options) {
   RunState state{.data = fmt::format("{} / {}", fingerprint(data.train), fingerprint(data.validation))};
@@ -156,9 +172,8 @@ class Trainer {
   void stop_if_asked() {
     if (!options_.must_stop()) return;
     record_.save_checkpoint();
-    throw Error(Fault::other,
-                fmt::format("stopped at step {} of {}; to go on: lamina train {} --resume", state_.step,
-                            timeline_.steps(), (folder_.path() / RunFolder::config_name).string()));
+    throw Error(Fault::other, fmt::format("stopped at step {} of {}; to go on: lamina train {} --resume",
+                                          state_.step, timeline_.steps(), folder_.path().string()));
   }
 
   Runner& runner_;
@@ -186,7 +201,7 @@ TrainingResult train_model(Runner& runner, RunFolder& folder, TrainingOptions op
     compile_plans(runner, Purpose::train, data.train);
     compile_plans(runner, Purpose::score, data.validation);
     runner.reserve(workloads(settings.batch));
-    if (const auto& loaded = runner.states().loaded()) options.on_note(loading_note(*loaded));
+    describe_start(runner, data, options);
     return Trainer(runner, data, folder, std::move(state), options).run();
   });
 }

@@ -1,10 +1,10 @@
 #include "device.hpp"
 
 #include <charconv>
-#include <fstream>
 
 #include <omp.h>
 
+#include <lamina/cores.hpp>
 #include <lamina/error.hpp>
 
 #ifdef __SSE2__
@@ -14,23 +14,13 @@
 namespace lamina::cpu {
 namespace {
 
-/// The cores in the affinity mask, or fewer if a container's quota allows less.
-int usable_cores() {
-  Index cores = omp_get_num_procs();
-  Index quota = 0;
-  Index period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
-    cores = std::min(cores, ceil_div(quota, period));
-  }
-  return static_cast<int>(cores);
-}
-
 /// The count decides how sums are split, so a run keeps the one that it had, if there are still cores for it.
 int choose_threads(const DeviceOptions& options) {
   std::string& choice = (*options.choices)["cpu threads"];
   int earlier = 0;
   std::from_chars(choice.data(), choice.data() + choice.size(), earlier);
-  const int unasked = earlier > 0 ? std::min(earlier, usable_cores()) : usable_cores();
+  const int cores = usable_cores(omp_get_num_procs());
+  const int unasked = earlier > 0 ? std::min(earlier, cores) : cores;
   const int threads = options.threads > 0 ? options.threads : unasked;
   choice = std::to_string(threads);
   return threads;

@@ -10,7 +10,7 @@ target_link_libraries(lamina_test_workspace PUBLIC lamina_test_files lamina_test
 target_compile_definitions(lamina_test_workspace PUBLIC LAMINA_PROGRAM="$<TARGET_FILE:lamina_program>")
 add_dependencies(lamina_test_workspace lamina_program)
 
-lamina_add_test(cli commands_test.cpp errors_test.cpp resume_test.cpp)
+lamina_add_test(cli commands_test.cpp errors_test.cpp photos_test.cpp resume_test.cpp)
 target_link_libraries(test_cli PRIVATE lamina_test_workspace nlohmann_json::nlohmann_json)
 target_compile_definitions(test_cli PRIVATE
   LAMINA_FAULTY_PLUGIN="$<TARGET_FILE:faulty_plugin>"

@@ -49,9 +49,9 @@ BOOST_AUTO_TEST_CASE(a_signal_saves_a_checkpoint) {
   for (const std::string signal : {"TERM", "INT"}) {
     std::filesystem::remove_all(path() / "run");
     const Outcome outcome = beside_a_run(fmt::format("kill -{0} $!; kill -{0} $!; wait $!", signal));
-    expect_failure(outcome, 1, {"stopped at step", "lamina train run/config.yaml --resume"});
+    expect_failure(outcome, 1, {"stopped at step", "lamina train run --resume"});
     const int step = std::stoi(outcome.err.substr(outcome.err.find("stopped at step") + 15));
-    const Outcome resumed = lamina(fmt::format("train run/config.yaml --resume train.steps={}", step + 1));
+    const Outcome resumed = lamina(fmt::format("train run --resume train.steps={}", step + 1));
     expect_failure(resumed, 0, {fmt::format("resuming run at step {} of", step), "1 thread"});
   }
 }
@@ -79,15 +79,19 @@ BOOST_AUTO_TEST_CASE(a_run_may_grow_but_not_become_another) {
   succeed("train net.yaml train.epochs=2 train.batch=20");
   const std::string finished = results("runs/net-1");
   expect_failure(lamina("train net.yaml --resume"), 2,
-                 {"train.batch was 20, and is now 16", "runs/net-1/config.yaml --resume"});
+                 {"train.batch was 20, and is now 16", "runs/net-1/config.yaml"});
   expect_failure(lamina("train net.yaml --resume train.batch=20 train.epochs=1"), 2,
                  {"taken 10 steps already"});
-  expect_failure(lamina("train runs/net-1/config.yaml --resume"), 0, {"finished already"});
+  expect_failure(lamina("train runs/net-1/last.safetensors --resume"), 0, {"finished already"});
   BOOST_TEST((results("runs/net-1") == finished));
 
   expect_failure(lamina("train net.yaml --resume train.batch=20 train.optimizer.lr=0.01"), 0,
                  {"train.epochs was 2, and is now 3", "train.optimizer.lr was 0.02", "at step 10 of 15"});
   expect_failure(lamina("train net.yaml --resume train.batch=20"), 2, {"train.optimizer.lr was 0.01"});
+  const std::string config = read("runs/net-1/config.yaml");
+  write("runs/net-1/config.yaml", std::string(config).replace(config.find("batch: 20"), 9, "batch: 10"));
+  expect_failure(lamina("train runs/net-1 --resume"), 2, {"train.batch was 20, and is now 10"});
+  write("runs/net-1/config.yaml", config);
   write("data/test-images-idx3-ubyte", idx_bytes(pictures(24)));
   write("data/test-labels-idx1-ubyte", idx_bytes(labels(24)));
   expect_failure(lamina("train runs/net-1/config.yaml --resume"), 3, {"the samples are not those"});
@@ -99,6 +103,8 @@ BOOST_AUTO_TEST_CASE(resuming_overwrites_nothing_that_it_cannot_go_on_from) {
   succeed("train net.yaml --out run");
   write("run/last.safetensors", read("run/best.safetensors"));
   expect_failure(lamina("train net.yaml --out run --resume"), 3, {"not the state of its run"});
+  std::filesystem::remove(path() / "run/last.safetensors");
+  expect_failure(lamina("train net.yaml --out run --resume"), 2, {"best.safetensors", "no checkpoint"});
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_is_a_model_and_a_start_for_another_run) {

@@ -85,6 +85,7 @@ struct DataFolder : TempFolder {
     loaded.set = open_dataset(form.validates ? *settings.val : *settings.train, form);
     match_classes(loaded.set, std::move(classes));
     (form.validates ? prepare_for_scoring : prepare_for_training)(loaded.set, settings, {});
+    if (!form.validates) draw_samples(loaded.set);
     return loaded;
   }
 
