@@ -38,7 +38,9 @@ def check_network(lamina: Lamina, name: str, photos: list[Path]) -> bool:
     theirs = model(inputs)
     difference = float((logits_of(lamina, name, weights, inputs) - theirs).abs().max())
 
-    lines = lamina.call("predict", CONFIGS / f"models/{name}.yaml", *photos, "--weights", weights).splitlines()
+    lines = lamina.call(
+        "predict", CONFIGS / f"models/{name}.yaml", *photos, "--weights", weights
+    ).splitlines()
     best = torch.tensor([json.loads(line)["classes"][0]["class_id"] for line in lines])
     others = int((best != theirs.argmax(1)).sum())
     return report(f"{name}, largest difference of a logit", difference, 1e-4) & report(

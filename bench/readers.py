@@ -25,12 +25,16 @@ def check(lamina: Lamina) -> bool:
     def agrees(tag: str, kind: str, column: str) -> bool:
         logged = [[event.step, event.value] for event in events.Scalars(tag)]
         listed = [[float(row["step"]), float(row[column])] for row in rows if row["kind"] == kind]
-        return report(f"TensorBoard's {tag}", relative_error(torch.tensor(logged), torch.tensor(listed)), 1e-7)
+        return report(
+            f"TensorBoard's {tag}", relative_error(torch.tensor(logged), torch.tensor(listed)), 1e-7
+        )
 
     agreements = [
         agrees("train/loss", "step", "train_loss"),
         agrees("train/learning_rate", "step", "learning_rate"),
         agrees("val/top1", "epoch", "val_top1"),
-        report("safetensors: best against last", max(relative_error(last[name], best[name]) for name in best), 0),
+        report(
+            "safetensors: best against last", max(relative_error(last[name], best[name]) for name in best), 0
+        ),
     ]
     return all(agreements)

@@ -93,7 +93,9 @@ def check_technique(lamina: Lamina, technique: Technique) -> bool:
     ours = run_training(lamina, config, start, inputs, labels).tensors
     theirs = tensors_of(train_torch(technique, model, inputs, labels))
     moves = [torch.cat([(side[name] - start[name]).flatten() for name in start]) for side in (ours, theirs)]
-    return report(str(technique.keys).translate(str.maketrans("", "", "'{}"))[:47], relative_error(*moves), 2e-5)
+    return report(
+        str(technique.keys).translate(str.maketrans("", "", "'{}"))[:47], relative_error(*moves), 2e-5
+    )
 
 
 def check(lamina: Lamina) -> bool:

@@ -1,14 +1,13 @@
 # Fine-tunes a trained Darknet detector on your own pictures and YOLO labels:
 #
-#   lamina train configs/detect-fine-tune.yaml model.import=yolo-fastest-1.1.cfg \
-#     data.train.path=my/data.yaml data.val.path=my/data.yaml
+#   lamina train configs/detect-fine-tune.yaml model.import=yolo-fastest-1.1.cfg data.train.path=my/data.yaml
 model:
   import: model.cfg     # with model.weights beside it; or a .safetensors file that Lamina wrote
   classes: auto         # as many as data.yaml names
 
 data:
   train: {type: yolo, path: data.yaml}
-  val: {type: yolo, path: data.yaml}
+  val: yolo             # the same file's `val`
   augment:
     flip: horizontal
     scale: [0.8, 1.2]

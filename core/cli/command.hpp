@@ -60,7 +60,7 @@ inline constexpr Flag size{"size", "WIDTH[xHEIGHT]", "the size of the model's in
                              {"head", "NAME", "a detector's output layout, such as yolov5 or yolov8"},
                              {"conf", "X", "the least score of a box (0.25; for eval, 0.005)"},
                              {"iou", "X", "the overlap above which a weaker box is dropped (0.45)"},
-                             {"nms", "NAME", "hard or soft"}});
+                             {"nms", "NAME", "hard, soft or diou"}});
   return flags;
 }
 

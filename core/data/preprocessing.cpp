@@ -227,19 +227,22 @@ Size Preprocessing::own_size(const Picture& picture) const {
 Size Preprocessing::input_size(const Picture& picture) const {
   const Size own = own_size(picture);
   const std::size_t rows = channels_last_ ? 0 : 1;
-  return {input_.at(rows + 1).value_or(own.width), input_.at(rows).value_or(own.height)};
+  // Detectors halve a picture five times, and join maps that must then be of one size.
+  const Index unit = fit_ == Fit::letterbox ? 32 : 1;
+  return {input_.at(rows + 1).value_or(round_up(own.width, unit)),
+          input_.at(rows).value_or(round_up(own.height, unit))};
 }
 
 Box Preprocessing::frame(const Picture& picture) const {
   const Box own = own_size(picture).box();
   const Box input = input_size(picture).box();
   const bool is_open = std::ranges::count(input_, std::optional<Index>()) == 2;
-  if (fit_ == Fit::stretch || is_open) return input;
+  if (fit_ == Fit::stretch || (is_open && fit_ != Fit::letterbox)) return input;
 
   double width = own.right;
   double height = own.bottom;
   if (fit_ == Fit::letterbox) {
-    const double scale = std::min(input.right / width, input.bottom / height);
+    const double scale = is_open ? 1 : std::min(input.right / width, input.bottom / height);
     width = std::max(1.0, std::round(scale * width));
     height = std::max(1.0, std::round(scale * height));
     return box_at(std::floor((input.right - width) / 2), std::floor((input.bottom - height) / 2), width,

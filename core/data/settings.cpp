@@ -28,6 +28,19 @@ std::vector<std::string> read_classes(Options& data) {
   return read_names(data.get<std::filesystem::path>("classes"));
 }
 
+/// Where one path holds both splits, `val` need not repeat it.
+std::unique_ptr<DataSource> read_validation_source(Options& data, const Registry& registry) {
+  if (!data.has("val")) return nullptr;
+  Options own(*data.raw("val"), "data.val");
+  const auto type = own.find<std::string>("type");
+  const Setting* path = data.has("train") ? data.raw("train")->find("path") : nullptr;
+  if (own.has("path") || path == nullptr || (type != "yolo" && type != "cifar"))
+    return data.section("val").make(registry.data_sources);
+  Setting completed = own.resolved();
+  completed.set("path", *path);
+  return Options(completed, "data.val").make(registry.data_sources);
+}
+
 Loading read_loading(Options& data) {
   const Loading usual;
   return {.workers = data.get_or("workers", usual.workers, {.low = 1, .high = 256}),
@@ -53,13 +66,10 @@ int Loading::foreground_threads() const {
 bool DataSettings::mixes() const { return augmentation && augmentation->mixes(); }
 
 DataSettings read_data_settings(Options& data, std::span<const ModelInput> inputs, const Registry& registry) {
-  const auto source = [&](const char* key) {
-    return data.has(key) ? data.section(key).make(registry.data_sources) : nullptr;
-  };
   return {.preprocessing = Preprocessing(data, inputs[0].extents),
           .classes = read_classes(data),
-          .train = source("train"),
-          .val = source("val"),
+          .train = data.has("train") ? data.section("train").make(registry.data_sources) : nullptr,
+          .val = read_validation_source(data, registry),
           .augmentation = std::make_shared<Augmentation>(data.section("augment")),
           .loading = read_loading(data)};
 }

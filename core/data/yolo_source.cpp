@@ -20,8 +20,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Range class_counts{.low = 1, .high = 1e6};
-/// How far outside the picture a coordinate may lie, as rounding by labelling tools leaves it.
-constexpr double leeway = 0.01;
+/// How far outside the picture a coordinate may lie, as labelling tools leave it.
+constexpr double leeway = 0.1;
 
 Options read_description(const fs::path& path) {
   InputFile file(path);
@@ -62,26 +62,37 @@ std::vector<std::string> names_in(Options& description) {
   return names;
 }
 
-/// Where an entry of the description points. `path` often names a place on the machine that wrote the file,
-/// and Roboflow writes "../train/images" for a folder beside it, so the file's own folder is tried too.
-fs::path locate(const Setting& entry, const std::optional<fs::path>& root) {
-  const fs::path folder = entry.origin.folder;
-  std::vector<fs::path> places = {folder / entry.text};
-  if (entry.text.starts_with("../")) places.insert(places.begin(), folder / entry.text.substr(3));
-  if (root) places.insert(places.begin(), *root / entry.text);
-  const auto found = std::ranges::find_if(places, [](const fs::path& place) { return fs::exists(place); });
-  if (entry.kind != Setting::Kind::scalar)
-    entry.origin.fail("expected a folder, or a file that lists pictures");
-  if (found == places.end()) entry.origin.fail(fmt::format("{} does not exist", places[0].string()));
-  return *found;
+/// Where a description or a list means. They often name a place on the machine that wrote them, and Roboflow
+/// writes "../train/images" for a folder beside it, so the path's start is dropped until one of the folders
+/// has it. Its last two parts stay, which tell one split from another.
+fs::path locate(std::string text, std::span<const fs::path> folders, const Origin& origin) {
+  std::ranges::replace(text, '\\', '/');
+  while (text.size() > 1 && text.ends_with('/')) text.pop_back();
+  for (std::string_view rest = text; true; rest.remove_prefix(rest.find('/') + 1)) {
+    for (const fs::path& folder : folders) {
+      std::error_code unreadable;
+      if (fs::path place = (folder / rest).lexically_normal(); fs::exists(place, unreadable)) return place;
+    }
+    if (std::ranges::count(rest, '/') < 2)
+      origin.fail(fmt::format("{} does not exist", (folders[0] / text).string()));
+  }
 }
 
-std::vector<std::string> pictures_at(const fs::path& place) {
+/// `folders` are those that the description's paths may start from.
+std::vector<std::string> pictures_of(Setting entry, std::vector<fs::path> folders) {
+  if (entry.kind != Setting::Kind::scalar)
+    entry.origin.fail("expected a folder, or a file that lists pictures");
+  // A set of the same layout may lie above this one, so Roboflow's meaning comes first.
+  if (entry.text.starts_with("../") && folders.size() == 1 && fs::exists(folders[0] / entry.text.substr(3)))
+    entry.text.erase(0, 3);
+  const fs::path place = locate(entry.text, folders, entry.origin);
   if (fs::is_directory(place)) return require_pictures_below(place);
-  std::vector<std::string> files = read_names(place);
-  for (std::string& file : files) {
-    std::ranges::replace(file, '\\', '/');
-    file = (place.parent_path() / file).lexically_normal();
+  folders.insert(folders.begin(), place.parent_path());
+  std::vector<std::string> files;
+  for (const TextLine& line : read_lines(place)) {
+    files.push_back(
+        locate(std::string(line.text), folders,
+               {.source = fmt::format("{}:{}", place.string(), line.number), .fault = Fault::data}));
   }
   return files;
 }
@@ -168,9 +179,10 @@ class YoloSource final : public FileSource {
     if (split == "val" && !description.has("val") && description.has("valid")) split = "valid";
     if (!description.has(split)) description.fail(split, fmt::format("it has no \"{}\" pictures", split));
     files_.clear();
+    std::vector folders = {path_.parent_path()};
+    if (const auto root = description.find<fs::path>("path")) folders.insert(folders.begin(), *root);
     for (const Setting& entry : items_of(description, split)) {
-      std::ranges::move(pictures_at(locate(entry, description.find<fs::path>("path"))),
-                        std::back_inserter(files_));
+      std::ranges::move(pictures_of(entry, folders), std::back_inserter(files_));
     }
     read_all_labels(description, split);
   }

@@ -7,12 +7,35 @@
 namespace lamina {
 namespace {
 
+ModelDescription at_any_size(ModelDescription description) {
+  description.inputs = with_open_sizes(std::move(description.inputs));
+  return description;
+}
+
+/// Whether a larger, round size would do. Networks that join a halved map to one that was not need that.
+bool needs_round_sides(const Recipe& recipe, const Registry& registry, Shapes batch) {
+  Shape& shape = batch[0];
+  if (shape.size() != 4 || (shape[2] % 32 == 0 && shape[3] % 32 == 0)) return false;
+  for (Index& side : std::span(shape).subspan(2)) side = round_up(side, 32);
+  try {
+    std::ignore = build_network(at_any_size(recipe.description), registry, batch);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 Network build(const Recipe& recipe, const Registry& registry, const Shapes& batch,
               const NetworkOptions& options = {}) {
-  if (!recipe.task->takes_any_size()) return build_network(recipe.description, registry, batch, options);
-  ModelDescription opened = recipe.description;
-  opened.inputs = with_open_sizes(opened.inputs);
-  return build_network(opened, registry, batch, options);
+  try {
+    return build_network(recipe.task->takes_any_size() ? at_any_size(recipe.description) : recipe.description,
+                         registry, batch, options);
+  } catch (const Error& error) {
+    if (options.mode == Mode::training || !needs_round_sides(recipe, registry, batch)) throw;
+    throw Error(error.fault(), fmt::format("{}\nThe input is {}; the model takes sides that are multiples of "
+                                           "32. Give --size, or for open axes --fit letterbox",
+                                           error.what(), shape_text(batch[0])));
+  }
 }
 
 /// A layer whose running statistics are frozen uses them, as it does for inference.

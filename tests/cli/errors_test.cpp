@@ -41,6 +41,11 @@ BOOST_AUTO_TEST_CASE(a_last_batch_too_small_for_batch_norm_is_explained) {
                  {"more than one value", "100 samples in batches of 33 leave a last batch of 1"});
 }
 
+BOOST_AUTO_TEST_CASE(a_size_that_must_be_round_is_explained) {
+  expect_failure(lamina("inspect '" LAMINA_SOURCE_DIR "/configs/models/yolov3-tiny.yaml' --size 400"), 2,
+                 {"multiples of 32"});
+}
+
 BOOST_AUTO_TEST_CASE(another_programs_model_is_not_read_as_yaml) {
   write("net.pth", "PK\x03\x04");
   expect_failure(lamina("inspect net.pth"), 3, {"net.pth: Lamina cannot open .pth files"});

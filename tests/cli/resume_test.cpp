@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/workspace.hpp"
+#include "formats/safetensors.hpp"
 #include "support/support.hpp"
 #include "train/stopwatch.hpp"
 
@@ -105,6 +106,22 @@ BOOST_AUTO_TEST_CASE(resuming_overwrites_nothing_that_it_cannot_go_on_from) {
   expect_failure(lamina("train net.yaml --out run --resume"), 3, {"not the state of its run"});
   std::filesystem::remove(path() / "run/last.safetensors");
   expect_failure(lamina("train net.yaml --out run --resume"), 2, {"best.safetensors", "no checkpoint"});
+}
+
+// The file is never written again: every later version must go on from it. It is this run's first epoch.
+BOOST_AUTO_TEST_CASE(a_checkpoint_of_format_1_resumes) {
+  const std::string train =
+      "train net.yaml --threads 1 model.layers.2=tanh model.layers.3.type=avg_pool model.layers.3.kernel=2 "
+      "train.schedule=constant train.ema=0.9 train.epochs=2 --out ";
+  succeed(train + "whole");
+  std::filesystem::create_directory(path() / "old");
+  std::filesystem::copy(LAMINA_SOURCE_DIR "/tests/cli/fixtures/checkpoint-1.safetensors",
+                        path() / "old/last.safetensors");
+  expect_failure(lamina(train + "old --resume"), 0, {"at step 7 of 14"});
+  const NamedTensors resumed = read_safetensors(path() / "old/last.safetensors").tensors;
+  for (const auto& [name, tensor] : read_safetensors(path() / "whole/last.safetensors").tensors) {
+    BOOST_TEST(relative_error(resumed.at(name), tensor) < 1e-4, name);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_is_a_model_and_a_start_for_another_run) {

@@ -14,10 +14,10 @@ std::vector<int> levels(const Image& image) { return {image.pixels.begin(), imag
 struct Augmented : DataFolder {
   /// What becomes of one grey picture, over many epochs.
   [[nodiscard]] std::set<std::vector<int>> outcomes(const Image& image, const std::string& augment) {
-    write("one/class/a.png", png_bytes(image));
+    for (const char* name : {"one/a/a.png", "one/b/a.png"}) write(name, png_bytes(image));
     const Loaded loaded = load(
         fmt::format("train: {{type: image_folder, path: one}}, resize: {{fill: 0}}, augment: {}", augment),
-        {{1, image.height, image.width}, {.classes = 1}});
+        {{1, image.height, image.width}, {.classes = 2}});
     std::set<std::vector<int>> seen;
     for (Index epoch = 1; epoch <= 120; ++epoch)
       seen.insert(

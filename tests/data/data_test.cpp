@@ -234,6 +234,13 @@ BOOST_AUTO_TEST_CASE(boxes_follow_the_pixels_there_and_back) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(letterboxing_pads_open_axes_to_a_round_size) {
+  const Preprocessing steps = preprocessing("{resize: {fit: letterbox}}", {1, {}, {}});
+  const Picture picture = steps.take(Image::blank(50, 20, 1));
+  BOOST_TEST((steps.input_size(picture) == Size{64, 32}));
+  BOOST_TEST((steps.frame(picture) == box_at(7, 6, 50, 20)));
+}
+
 BOOST_AUTO_TEST_CASE(a_crop_is_rounded_as_torchvisions) {
   // Resize(235) makes 313x235 of it, and CenterCrop(224) starts at (44, 6).
   const Preprocessing steps = preprocessing("{resize: {fit: crop, crop_share: 0.95}}", {3, 224, 224});

@@ -146,15 +146,22 @@ BOOST_AUTO_TEST_CASE(keypoints_are_not_taken_for_an_outline) {
 
 BOOST_AUTO_TEST_CASE(descriptions_are_read_as_tools_write_them) {
   write("set/lists/train.txt", "..\\images\\train\\1.png\r\n");
-  for (const char* text : {"path: /nowhere/coco\ntrain: images/train\nnames: [a, b]\ndownload: x",
+  write("set/lists/darknet.txt", "data/images/train/1.png\n");
+  for (const char* text : {"train: lists/darknet.txt\nnc: 2", "train: images\\train\nnc: 2",
+                           "train: /content/ds/images/train\nnc: 2",
+                           "path: /nowhere/coco\ntrain: images/train\nnames: [a, b]\ndownload: x",
                            "path: images\ntrain: [train]\nnc: 2",
                            "train: ../images/train\nnc: 2\nnames: ['a', 'b']\nroboflow: {version: 1}",
                            "train: lists/train.txt\nnames: [a, b]"}) {
     write("set/data.yaml", text);
     expect_the_one_box();
   }
+  write("set/lists/darknet.txt", "images/train/1.png\nimages/train/gone.png\n");
+  write("set/data.yaml", "train: lists/darknet.txt\nnc: 2");
+  expect_refusal(yolo, boxes_form({1, 8, 16}, 2), "darknet.txt:2: ");
   write("set/data.yaml", "val: images/train\nnames: [a, b]");
   expect_the_one_box("val: {type: yolo, path: set/data.yaml}");
+  expect_the_one_box("train: {type: yolo, path: set/data.yaml}, val: yolo");
   expect_refusal(yolo, boxes_form({1, 8, 16}, 2), "no \"train\" pictures");
 }
 

@@ -137,6 +137,10 @@ BOOST_AUTO_TEST_CASE(tables_decode_and_are_recognised_by_their_boxes) {
       detect("head: yolov5")->objection(model({1, 84, 8400})).value_or("").ends_with("as yolov8 does"));
   BOOST_TEST(detect("anchors: [[1, 1], [2, 2]]")->objection(model({1, 15, 4, 4})).has_value());
   BOOST_TEST(!detect("head: yolov8")->default_loss());
+  BOOST_TEST(detect("head: yolov8")->target_form(model({1, 8400, 84})).classes == 80);
+  BOOST_TEST(detect("")->target_form(model({1, 85, 25200})).classes == 80);
+  // Corners, a score and a class number, as a model with its own suppression gives.
+  BOOST_CHECK_THROW(found_by("head: yolov5", table_of({{10, 10, 30, 30, 0.9, 16}})), Error);
 }
 
 BOOST_AUTO_TEST_CASE(suppression_works_within_a_class) {

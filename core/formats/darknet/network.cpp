@@ -96,7 +96,10 @@ class Heads {
     }
     Shape mask(count);
     std::iota(mask.begin(), mask.end(), 0);
-    mask = keys.get_or("mask", mask, {.low = 0, .high = static_cast<double>(count - 1)});
+    mask = keys.get_or("mask", mask, non_negative);
+    if (std::ranges::any_of(mask, [&](Index anchor) { return anchor >= count; })) {
+      keys.fail("mask", fmt::format("\"mask\" names an anchor beyond the num={} that there are", count));
+    }
     for (Index& anchor : mask) anchor += std::ssize(anchors_) - count;
     return mask;
   }

@@ -36,7 +36,7 @@ constexpr std::array grammars = {
         "angle assisted_excitation dot grad_centr reverse",
         "antialiasing=0 bin_output=0 binary=0 coordconv=0 rotate=0 stretch=0 stretch_sway=0 sway=0 xnor=0"},
     Grammar{"connected conn", "activation batch_normalize output"},
-    Grammar{"maxpool max", "padding size stride stride_x stride_y", "out_channels",
+    Grammar{"maxpool max", "padding size stride stride_x stride_y", "out_channels pad",
             "antialiasing=0 maxpool_depth=0 maxpool_zero_nonmax=0"},
     Grammar{"local_avgpool local_avg", "padding size stride stride_x stride_y"},
     Grammar{"avgpool avg"},
@@ -55,7 +55,10 @@ constexpr std::array grammars = {
             "cls_normalizer counters_per_class delta_normalizer dets_for_show dets_for_track focal_loss "
             "iou_loss iou_normalizer iou_thresh iou_thresh_kind jitter label_smooth_eps map max max_delta "
             "obj_normalizer objectness_smooth random resize show_details sim_thresh track_ciou_norm "
-            "track_history_size truth_thresh uc_normalizer"}};
+            "track_history_size truth_thresh uc_normalizer "
+            // Darknet does not read these, which are left from [region].
+            "absolute bias_match class_scale coord_scale coords nms_threshold noobject_scale object_scale "
+            "rescore softmax thresh"}};
 
 bool lists(std::string_view words, std::string_view word) {
   return word.find(' ') == std::string_view::npos &&

@@ -120,8 +120,14 @@ struct Table {
   }
 };
 
+/// Each as it is published, and then transposed.
 constexpr std::array tables = {Table{"yolov5", "[batch, boxes, 5 + classes]", 1, 2, 5, 3},
-                               Table{"yolov8", "[batch, 4 + classes, boxes]", 2, 1, 4, 1}};
+                               Table{"yolov8", "[batch, 4 + classes, boxes]", 2, 1, 4, 1},
+                               Table{"yolov5", "[batch, 5 + classes, boxes]", 2, 1, 5, 3},
+                               Table{"yolov8", "[batch, boxes, 4 + classes]", 1, 2, 4, 1}};
+
+/// Rounding may take a probability a little above 1.
+constexpr double largest_probability = 1.01;
 
 class DecodedHead final : public Head {
  public:
@@ -163,6 +169,11 @@ class DecodedHead final : public Head {
       const double objectness = table.first_class > objectness_field ? row[objectness_field] : 1;
       for (Index field = table.first_class; field < shape[table.field_axis]; ++field) {
         const double score = objectness * row[field];
+        if (objectness > largest_probability || row[field] > largest_probability) {
+          throw Error(Fault::data,
+                      fmt::format("the output is not {}'s {}: it has {:.4g} in the place of a probability",
+                                  table.name, table.form, std::max(objectness, row[field])));
+        }
         if (score > threshold)
           propose(found, {field - table.first_class, score, box_around(row[0], row[1], row[2], row[3])});
       }
@@ -177,7 +188,9 @@ class DecodedHead final : public Head {
   }
 
   [[nodiscard]] const Table& table_of(const Signature& model) const {
-    return *(given_ != nullptr ? given_ : recognised(model));
+    const Table* typical = recognised(model);
+    if (given_ == nullptr) return *typical;
+    return typical != nullptr && typical->first_class == given_->first_class ? *typical : *given_;
   }
 
   const Table* given_;
