@@ -36,13 +36,20 @@ class Slice final : public Layer {
   Index step_;
 };
 
+/// No other option may be infinite, but padding before a maximum is.
+double fill_value(Options& options) {
+  const Setting* value = options.raw("value");
+  if (value != nullptr && value->text == "-inf") return -std::numeric_limits<double>::infinity();
+  return options.get_or("value", 0.0);
+}
+
 class Pad final : public Layer {
  public:
   explicit Pad(Options& options)
       : axes_(options.find<Shape>("axes", axis_range)),
         padding_(options.get<Shape>("padding", padding_range)),
         mode_(options.choice("mode", {"constant", "reflect", "replicate", "circular"}, "constant")),
-        value_(mode_ == "constant" ? options.get_or("value", 0.0) : 0) {}
+        value_(mode_ == "constant" ? fill_value(options) : 0) {}
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     Value x = inputs[0];

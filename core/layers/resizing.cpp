@@ -38,7 +38,7 @@ class Resize final : public Layer {
 
   Value emit(LayerContext& context, std::span<const Value> inputs) const override {
     Value x = inputs[0];
-    const std::vector<int> axes = axes_ ? axes_of(*axes_, x) : axes_from(2, x);
+    std::vector<int> axes = axes_ ? axes_of(*axes_, x) : axes_from(2, x);
     std::vector<Sampling> samplings;
     samplings.reserve(x.shape.size());
     for (const Index extent : x.shape) samplings.push_back({.outputs = extent});
@@ -47,6 +47,11 @@ class Resize final : public Layer {
               axes.size());
     }
     for (std::size_t i = 0; i < axes.size(); ++i) samplings[axes[i]] = sampling(x.shape[axes[i]], i);
+    std::erase_if(axes, [&](int axis) {
+      return samplings[axis].outputs == x.shape[axis] && samplings[axis].scale == 1 &&
+             coordinates_ != "tf_half_pixel_for_nn";
+    });
+    if (axes.empty()) return x;
 
     const bool spatial = x.rank() >= 3 && x.rank() <= 5 && std::ranges::count(axes, 0) == 0 &&
                          std::ranges::count(axes, 1) == 0;

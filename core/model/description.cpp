@@ -134,8 +134,19 @@ std::vector<ModelInput> with_open_sizes(std::vector<ModelInput> inputs) {
 
 std::vector<Shapes> trial_batches(std::span<const ModelInput> inputs, Index batch) {
   // For the last axis, and for any other. The uneven pair shows what depends on a remainder.
-  constexpr auto sizes = std::to_array<std::pair<Index, Index>>(
-      {{384, 256}, {512, 640}, {211, 157}, {224, 224}, {299, 299}, {32, 32}, {28, 28}});
+  constexpr auto sizes = std::to_array<std::pair<Index, Index>>({{384, 256},
+                                                                 {512, 640},
+                                                                 {211, 157},
+                                                                 {224, 224},
+                                                                 {299, 299},
+                                                                 {640, 640},
+                                                                 {512, 512},
+                                                                 {416, 416},
+                                                                 {320, 320},
+                                                                 {256, 256},
+                                                                 {112, 112},
+                                                                 {32, 32},
+                                                                 {28, 28}});
   std::vector<Shapes> trials;
   for (const Index channels : {3, 1}) {
     for (const auto& [width, height] : sizes) {

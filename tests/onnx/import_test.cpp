@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <fstream>
 #include <random>
 
@@ -176,13 +177,53 @@ BOOST_AUTO_TEST_CASE(spelled_out_shuffles_become_layers) {
 
 BOOST_AUTO_TEST_CASE(metadata_give_the_task_and_the_preprocessing) {
   Sketch net({1, 3, 2, 2});
-  net.node("Relu", {"x"});
+  net.document.inputs[0].type = Type::uint8;
+  net.node("Reshape", {"x", net.integers({1, 2, 6})});
   BOOST_TEST((net.imported().task.kind == Setting::Kind::null));
-  net.document.metadata = {{"task", "detect"}, {"names", "['a']"}, {"Image.BitmapPixelFormat", "Bgr8"}};
+  net.document.metadata = {{"stride", "32"}, {"names", "['a']"}, {"Image.BitmapPixelFormat", "Bgr8"}};
   const Setting config = config_of(net.imported());
-  BOOST_TEST(get_key(config, {"task"}).text == "detect");
+  BOOST_TEST(get_key(config, {"task", "head"}).text == "yolov5");
   BOOST_TEST(get_key(config, {"data", "resize", "fit"}).text == "letterbox");
   BOOST_TEST(get_key(config, {"data", "channel_order"}).text == "bgr");
+  BOOST_TEST(std::stod(get_key(config, {"data", "normalize", "std"}).text) == 1.0 / 255);
+}
+
+BOOST_AUTO_TEST_CASE(probabilities_are_seen_through_a_reshape_in_any_order_of_nodes) {
+  Sketch net({"n", 3, 1, 1});
+  net.node("Reshape", {net.node("Softmax", {"x"}, {{"axis", Index{1}}}), net.integers({-1, 3})});
+  std::ranges::reverse(net.document.operations);
+  const ModelFile model = net.imported();
+  BOOST_TEST(get_key(model.task, {"scores"}).text == "probabilities");
+  BOOST_TEST(types_of(model) == Names({"softmax", "flatten"}), boost::test_tools::per_element());
+}
+
+BOOST_AUTO_TEST_CASE(the_trial_size_leaves_no_trace) {
+  Sketch last({1, "h", "w", 3});
+  last.node("Resize", {"x", "", "", last.integers({1, 256, 256, 3})});
+  BOOST_TEST(
+      (outputs_of(last.imported(), {HostTensor::zeros({1, 10, 12, 3})})[0].shape == Shape{1, 256, 256, 3}));
+  Sketch first({"n", 3, "h", "w"});
+  first.node("Resize", {"x", "", "", first.integers({3, 5, 5})}, {{"axes", Shape{1, 2, 3}}});
+  BOOST_TEST((outputs_of(round_trip(first.imported()), {HostTensor::zeros({1, 3, 10, 12})})[0].shape ==
+              Shape{1, 3, 5, 5}));
+  Sketch baked({1, 1, "h", "w"});
+  baked.node("Reshape", {"x", baked.integers({1, 640, 640})});
+  BOOST_CHECK_NO_THROW(std::ignore = baked.imported());
+}
+
+BOOST_AUTO_TEST_CASE(padding_may_lie_below_every_number) {
+  Sketch net({1, 1, 2}, 10);
+  const std::string padded =
+      net.node("Pad", {"x"}, {{"pads", Shape{0, 0, 0, 0, 0, 1}}, {"value", -INFINITY}});
+  net.node("MaxPool", {padded}, {{"kernel_shape", Shape{2}}});
+  const HostTensor x = HostTensor::filled({1, 1, 2}, -5);
+  BOOST_TEST((outputs_of(round_trip(net.imported()), {x})[0] == x));
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_tensor_cannot_claim_many_rows) {
+  Sketch net({1, 2});
+  net.node("Transpose", {net.weight("w", {1 << 15, 1 << 15, 0})}, {{"perm", Shape{1, 0, 2}}});
+  check_mentions(error_of(Fault::data, [&] { std::ignore = net.imported(); }), {"an empty tensor of shape"});
 }
 
 BOOST_AUTO_TEST_CASE(a_model_that_mixes_samples_keeps_its_batch) {
@@ -318,6 +359,7 @@ BOOST_AUTO_TEST_CASE(external_data_comes_only_from_the_models_folder) {
   for (const std::string& location : Names{"../w.bin", "link.bin", outside.string()})
     check_mentions(error_of(Fault::data, [&] { import_from(location); }),
                    {"m.onnx", "not inside the model's folder"});
+  check_mentions(error_of(Fault::data, [&] { import_from("nothing/../link.bin"); }), {"cannot be opened"});
   check_mentions(error_of(Fault::data, [&] { import_from("short.bin"); }), {"too short"});
   check_mentions(error_of(Fault::data, [&] { import_from("absent.bin"); }), {"absent.bin"});
 }

@@ -74,7 +74,8 @@ std::string external_bytes(const proto::TensorProto& tensor, const fs::path& mod
   const std::string& location = keys["location"];
   const fs::path folder = fs::canonical(fs::absolute(model).parent_path());
   std::error_code failure;
-  const fs::path file = fs::weakly_canonical(folder / location, failure);
+  const fs::path file = fs::canonical(folder / location, failure);
+  require(!failure, "its data file \"{}\" cannot be opened: {}", location, failure.message());
   const bool inside = std::ranges::mismatch(folder, file).in1 == folder.end();
   require(inside && fs::path(location).is_relative(), "its data file \"{}\" is not inside the model's folder",
           location);

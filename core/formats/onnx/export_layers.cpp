@@ -247,9 +247,10 @@ class Forms {
     Formulas pads = for_all_axes(std::span(amounts).first(side), Formulas(input().rank()));
     for (Formula& after : for_all_axes(std::span(amounts).last(side), Formulas(input().rank())))
       pads.push_back(std::move(after));
-    return writer_.add("Pad",
-                       {x(), writer_.list(pads), mode == "constant" ? writer_.real(real("value", 0)) : ""},
-                       {{"mode", mode == "replicate" ? "edge" : mode}});
+    return writer_.add(
+        "Pad",
+        {x(), writer_.list(pads), mode == "constant" ? writer_.computed(formulas("value", {0})[0]) : ""},
+        {{"mode", mode == "replicate" ? "edge" : mode}});
   }
 
   std::string scaled(const Formulas& scales, Attributes attributes) {
@@ -269,7 +270,9 @@ class Forms {
     const auto coordinates = options_.get_or<std::string>("coordinates", "half_pixel");
     const bool is_newer = options_.get_or("antialias", false) || coordinates == "half_pixel_symmetric" ||
                           (options_.has("size") && options_.has("scale"));
-    const bool is_common = axes() == counting(2, input().rank()) && (mode != "cubic" || input().rank() == 4);
+    const bool is_common =
+        input().rank() > 2 && (mode != "cubic" || input().rank() == 4) &&
+        std::ranges::equal(std::span(input().shape).first(2), std::span(layer_.output.shape).first(2));
     if (is_newer || !is_common || coordinates == "tf_half_pixel_for_nn") return {};
     Attributes attributes = {{"mode", mode}, {"coordinate_transformation_mode", coordinates}};
     if (mode == "nearest")

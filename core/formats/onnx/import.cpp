@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "config/keys.hpp"
 #include "formats/onnx/metadata.hpp"
 #include "formats/onnx/operators.hpp"
 #include "graph/require.hpp"
@@ -74,16 +75,59 @@ std::optional<std::string> objection(const Operator& known, const std::string& n
   return fmt::format("the attribute {} is not supported", name);
 }
 
+/// Each node after those that it reads, and otherwise in the file's order. The format asks for that, but some
+/// converters do not keep to it. Nodes in a cycle come last.
+std::vector<const Operation*> in_order(const std::vector<Operation>& nodes) {
+  std::map<std::string, std::size_t> producers;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const std::string& output : nodes[i].outputs) producers.emplace(output, i);
+  }
+  producers.erase("");
+  std::vector<std::vector<std::size_t>> readers(nodes.size());
+  std::vector<int> missing(nodes.size());
+  std::set<std::size_t> ready;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const std::string& input : nodes[i].inputs) {
+      if (!producers.contains(input)) continue;
+      readers[producers[input]].push_back(i);
+      ++missing[i];
+    }
+    if (missing[i] == 0) ready.insert(i);
+  }
+  std::vector<const Operation*> sorted;
+  while (!ready.empty()) {
+    const std::size_t next = ready.extract(ready.begin()).value();
+    sorted.push_back(&nodes[next]);
+    for (const std::size_t reader : readers[next]) {
+      if (--missing[reader] == 0) ready.insert(reader);
+    }
+  }
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    if (missing[i] > 0) sorted.push_back(&nodes[i]);
+  }
+  return sorted;
+}
+
+/// An empty tensor costs the file nothing, however many rows it claims.
+void require_modest_if_empty(const Operand& x) {
+  constexpr Index most_rows = 1 << 16;
+  Shape rows = x.shape;
+  if (std::erase(rows, 0) == 0) return;
+  require(element_count(rows) <= most_rows, "an empty tensor of shape {} is not supported",
+          shape_text(x.shape));
+}
+
 /// The part of a graph that its outputs depend on, and what is wrong with it at any size.
 class Survey {
  public:
   explicit Survey(const Document& document) : document_(document) {
     for (const Port& output : document.outputs) ++readers_[output.name];
     std::vector<const Operation*> backwards;
-    for (const Operation& node : std::views::reverse(document.operations)) {
-      if (needed_outputs(node) == 0) continue;
-      backwards.push_back(&node);
-      for (const std::string& input : node.inputs) {
+    const std::vector<const Operation*> nodes = in_order(document.operations);
+    for (const Operation* node : std::views::reverse(nodes)) {
+      if (needed_outputs(*node) == 0) continue;
+      backwards.push_back(node);
+      for (const std::string& input : node->inputs) {
         if (!input.empty()) ++readers_[input];
       }
     }
@@ -101,6 +145,7 @@ class Survey {
 
   [[nodiscard]] const Problems& problems() const { return problems_; }
   [[nodiscard]] const std::vector<ModelInput>& inputs() const { return inputs_; }
+  [[nodiscard]] Type input_type() const { return ports_[0]->type; }
 
   /// Adds what it can to `model`. Nodes that fail go to `problems`, and those that read them are passed over.
   /// Returns the outputs.
@@ -193,7 +238,7 @@ class Survey {
       if (name.empty()) continue;
       require(values.contains(name) || !all_is_well, "nothing before it gives its input \"{}\"", name);
       if (!values.contains(name)) return;
-      input = values.at(name);
+      require_modest_if_empty(input.emplace(values.at(name)));
     }
     model.begin(node, std::ranges::count(document_.outputs, node.outputs[0], &Port::name) > 0);
     Operands results = {operators_.at(node.type).translate(use)};
@@ -214,14 +259,41 @@ class Survey {
   Problems problems_;
 };
 
+bool ends_in_softmax(const ModelDescription& description) {
+  constexpr std::array keep_scores = {"flatten", "reshape", "view",     "identity",
+                                      "cast",    "dropout", "transpose"};
+  std::string name = description.outputs[0];
+  for (const LayerDescription& layer : std::views::reverse(description.layers)) {
+    if (layer.name != name) continue;
+    if (std::ranges::count(keep_scores, layer.type) == 0) return layer.type == "softmax";
+    name = layer.inputs[0];
+  }
+  return false;
+}
+
 /// One row of several scores for each sample can only be a classifier's.
-Setting evident_task(const ModelDescription& description, const Operands& outputs) {
-  if (outputs.size() != 1 || outputs[0].rank() != 2 || outputs[0].shape[1] < 2) return {};
-  const auto last = std::ranges::find(description.layers, description.outputs[0], &LayerDescription::name);
-  Setting task = Setting::map();
-  task.set("type", Setting::string("classify"));
-  if (last->type == "softmax") task.set("scores", Setting::string("probabilities"));
-  return task;
+void recognise_classifier(ModelFile& model, const Operands& outputs) {
+  const Shape& shape = outputs[0].shape;
+  if (outputs.size() != 1 || shape.size() < 2 || shape[1] < 2 || outputs[0].size() != shape[0] * shape[1])
+    return;
+  model.task = Setting::map();
+  model.task.set("type", Setting::string("classify"));
+  if (ends_in_softmax(model.description)) model.task.set("scores", Setting::string("probabilities"));
+}
+
+/// Ultralytics' files name their classes and their stride. A table with a field for each class and no more is
+/// a plain detector's, and not one with masks or keypoints.
+void recognise_detector(ModelFile& model, const Operand& table, const Metadata& metadata) {
+  const Index classes = std::ssize(model.classes);
+  if (!metadata.contains("stride") || classes == 0 || table.rank() != 3) return;
+  const bool has_objectness = table.shape[2] == 5 + classes;
+  if (!has_objectness && table.shape[1] != 4 + classes) return;
+  model.task = Setting::map();
+  model.task.set("type", Setting::string("detect"));
+  model.task.set("head", Setting::string(has_objectness ? "yolov5" : "yolov8"));
+  set_key(model.preprocessing, {"resize", "fit"}, Setting::string("letterbox"));
+  set_key(model.preprocessing, {"resize", "filter"}, Setting::string("plain"));
+  set_key(model.preprocessing, {"resize", "fill"}, Setting::number(114.0 / 255));
 }
 
 }  // namespace
@@ -248,8 +320,14 @@ ModelFile import_document(const Document& document, const std::string& file, con
     const Operands outputs = survey.translate(*assembly, problems);
     if (problems.empty()) {
       ModelFile model = assembly->finish();
-      model.task = evident_task(model.description, outputs);
       read_metadata(document.metadata, file, model);
+      if (model.task.kind == Setting::Kind::null) {
+        recognise_classifier(model, outputs);
+        recognise_detector(model, outputs[0], document.metadata);
+      }
+      const bool takes_bytes =
+          survey.input_type() == Type::uint8 && model.preprocessing.find("normalize") == nullptr;
+      if (takes_bytes) set_key(model.preprocessing, {"normalize", "std"}, Setting::number(1.0 / 255));
       return model;
     }
     if (first.empty()) first = std::move(problems);

@@ -338,8 +338,12 @@ class Resizing {
     for (Index i = std::ssize(axes_) - 1; i >= 0; --i) {
       const Index axis = axes_[i];
       if (axis >= 2 || x_.rank() < 3) continue;
-      const bool same = sizes_.empty() ? use_.model.tried(scales_[i]) == 1
-                                       : use_.model.tried(sizes_[i]) == static_cast<double>(x_.shape[axis]);
+      // Axis 1 may be a picture's height, which has this size in the trial alone.
+      const auto keeps = [&](const Formula& size) {
+        return axis == 0 ? use_.model.tried(size) == static_cast<double>(x_.shape[0])
+                         : size == use_.model.extent(x_, 1);
+      };
+      const bool same = sizes_.empty() ? use_.model.tried(scales_[i]) == 1 : keeps(sizes_[i]);
       require(same || axis > 0, "resizing the batch axis is not supported");
       if (!same) continue;
       axes_.erase(axes_.begin() + i);

@@ -11,7 +11,7 @@ namespace lamina::onnx {
 namespace {
 
 constexpr double to_the_end = 0x1p62;
-constexpr double longest_known_range = 1 << 16;
+constexpr double longest_known_range = 1 << 12;
 
 Operand identity(Use& use) {
   Operand x = use.in(0);

@@ -64,12 +64,6 @@ void read_metadata(const Metadata& metadata, const std::string& file, ModelFile&
   };
   model.preprocessing = Setting::map();
   model.classes = foreign_names(value_of(metadata, "names"));
-  if (value_of(metadata, "task") == "detect" && !model.classes.empty()) {
-    model.task = Setting::string("detect");
-    set_key(model.preprocessing, {"resize", "fit"}, Setting::string("letterbox"));
-    set_key(model.preprocessing, {"resize", "filter"}, Setting::string("plain"));
-    set_key(model.preprocessing, {"resize", "fill"}, Setting::number(114.0 / 255));
-  }
   read_image_keys(metadata, model.preprocessing);
   for (const auto& [key, member] : settings) {
     if (metadata.contains(key)) model.*member = parse(key);

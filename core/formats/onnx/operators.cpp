@@ -21,7 +21,8 @@ Operands Use::all_inputs() const {
 
 const Operand& Use::constant(std::size_t position, std::string_view what) const {
   const Operand& x = in(position);
-  require(x.known && are_numbers(x.known->terms), "a {} that is not a constant is not supported", what);
+  require(x.known && are_numbers(x.known->terms),
+          "a {} computed from the data, from sizes or by a reduction is not supported", what);
   return x;
 }
 

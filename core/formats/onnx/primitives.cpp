@@ -10,8 +10,10 @@
 namespace lamina::onnx {
 namespace {
 
-/// A few bytes of a file can ask for a tensor of any size, so larger ones are left to the backend.
-constexpr Index most_folded = Index{1} << 20;
+/// A few bytes of a file can ask for a tensor of any size, so one that outgrows its operands is left to the
+/// backend.
+constexpr Index most_made = Index{1} << 15;
+constexpr Index most_folded = Index{1} << 24;
 /// Sizes come a few at a time.
 constexpr Index most_symbolic = 256;
 
@@ -20,8 +22,10 @@ bool is_known(const Operand& x) { return x.known != nullptr; }
 bool can_fold(const Operands& operands, const Shape& result) {
   const bool plain =
       std::ranges::all_of(operands, [](const Operand& x) { return x.known && x.known->terms.empty(); });
+  Index largest = most_made;
+  for (const Operand& x : operands) largest = std::max(largest, std::min(x.size(), most_folded));
   return std::ranges::all_of(operands, is_known) &&
-         element_count(result) <= (plain ? most_folded : most_symbolic);
+         element_count(result) <= (plain ? largest : most_symbolic);
 }
 
 Operand folded(const Formula& formula, const Operands& operands, const Shape& shape, Type type) {
@@ -132,7 +136,9 @@ Operand reshaped(Assembly& model, const Operand& x, Formulas shape) {
   const bool keeps_first = x.rank() > 0 && shape.size() > 1 && tried[0] == x.shape[0] &&
                            (x.batch_axis ? model.leads_with_batch(x) : shape[0] == Formula::size(x.name, 0));
   Operand y;
-  if (keeps_first && shape.size() == 2) {
+  const bool drops_ones = !x.batch_axis && x.rank() > 1 && shape.size() == 2 && shape[0] == -1 &&
+                          tried == Shape{x.shape[0], x.shape[1]};
+  if (drops_ones || (keeps_first && shape.size() == 2)) {
     y = model.add("flatten", {x});
   } else if (keeps_first) {
     y = model.add("reshape", {x}, {{"shape", Formulas(shape.begin() + 1, shape.end())}});
@@ -236,7 +242,9 @@ Operand gathered(Assembly& model, const Operand& x, const Operand& indices, Inde
       if (position < 0) position += extent;
     }
     // PyTorch writes a change of strides as a gather of everything, in order.
-    if (std::ssize(positions) == extent && positions == counting(0, extent)) return reshaped(model, x, shape);
+    const bool takes_all =
+        x.rank() == 1 && std::ssize(positions) == extent && positions == counting(0, extent);
+    if (takes_all) return reshaped(model, x, shape);
     if (can_fold({x}, model.tried(shape))) {
       return reshaped(model, Operand::of(x.known->gathered(axis, positions), x.name), shape);
     }
