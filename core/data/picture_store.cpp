@@ -48,7 +48,8 @@ std::vector<std::string> PictureStore::preload(std::span<const Index> indices, c
     for (Index i = next++; i < count; i = next++) {
       try {
         std::shared_ptr<const Decoded> decoded = get(indices[i]);
-        if ((room -= bytes_of(*decoded)) >= 0) kept_[indices[i]] = std::move(decoded);
+        const Index left = room -= bytes_of(*decoded);
+        if (left >= 0) kept_[indices[i]] = std::move(decoded);
       } catch (const Error& error) {
         if (error.fault() != Fault::data) throw;
         faults[i] = error.what();

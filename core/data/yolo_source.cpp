@@ -112,8 +112,8 @@ std::vector<double> numbers_in(std::string_view text, const Origin& origin) {
   std::vector<double> numbers;
   while (!text.empty()) {
     const std::string_view word = text.substr(0, text.find_first_of(" \t"));
-    const char* const last = word.data() + word.size();
-    const auto [end, error] = std::from_chars(word.data(), last, numbers.emplace_back());
+    const char* const last = std::to_address(word.end());
+    const auto [end, error] = std::from_chars(std::to_address(word.begin()), last, numbers.emplace_back());
     if (error != std::errc{} || end != last || !std::isfinite(numbers.back()))
       origin.fail(fmt::format("\"{:.40}\" is not a number", word));
     text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t", word.size())));

@@ -31,15 +31,15 @@ json expected(const std::string& folder) {
 
 void check_detections(const json& found, const json& wanted) {
   BOOST_TEST_REQUIRE(found.size() == wanted.size());
-  for (std::size_t i = 0; i < wanted.size(); ++i) {
+  for (const json& box : wanted) {
     const auto agrees = [&](const json& one) {
       const auto near = [](double a, double b) { return std::abs(a - b) <= 2; };
-      return one["class_id"] == wanted[i]["class_id"] &&
-             std::abs(one["score"].get<double>() - wanted[i]["score"].get<double>()) <= 0.02 &&
-             std::ranges::equal(one["box"].get<std::vector<double>>(),
-                                wanted[i]["box"].get<std::vector<double>>(), near);
+      return one["class_id"] == box["class_id"] &&
+             std::abs(one["score"].get<double>() - box["score"].get<double>()) <= 0.02 &&
+             std::ranges::equal(one["box"].get<std::vector<double>>(), box["box"].get<std::vector<double>>(),
+                                near);
     };
-    BOOST_TEST(std::any_of(found.begin(), found.end(), agrees), wanted[i] << " is not among " << found);
+    BOOST_TEST(std::ranges::any_of(found.get<std::vector<json>>(), agrees), box << " is not among " << found);
   }
 }
 
