@@ -64,8 +64,11 @@ std::vector<double> repeat(const std::function<void(bool more)>& step, std::opti
 Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> batch) {
   const Purpose training =
       recipe.names_objective && recipe.train.loss ? Purpose::train : Purpose::train_unlabelled;
-  return {.purpose = train ? training : Purpose::predict,
-          .batch = batch_shapes(recipe.description, batch.value_or(train ? recipe.train.batch : 1), 224)};
+  return {
+      .purpose = train ? training : Purpose::predict,
+      .batch = batch_shapes(
+          recipe.description,
+          batch.value_or(train ? recipe.train.batch : recipe.description.inputs[0].batch.value_or(1)), 224)};
 }
 
 BenchmarkResult benchmark(Runner& runner, const Workload& workload, const BenchmarkOptions& options) {

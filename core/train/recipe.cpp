@@ -67,6 +67,7 @@ Recipe read_recipe(const ModelSource& source, const Registry& registry) {
   const ModelDescription description = read_description(model, registry);
   DataSettings data = read_data_settings(root.section("data"), description.inputs, registry);
   TrainSettings settings = read_train_settings(train, *task, registry);
+  if (!train.has("batch")) settings.batch = description.inputs[0].batch.value_or(settings.batch);
 
   Recipe recipe{.task_name = root.section("task").get_or<std::string>("type", "classify"),
                 .task = std::move(task),

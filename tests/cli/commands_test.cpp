@@ -199,6 +199,12 @@ BOOST_AUTO_TEST_CASE(a_model_file_of_format_1_opens) {
   BOOST_TEST(line.at("classes").at(0).at("name") == "bottom");
 }
 
+BOOST_AUTO_TEST_CASE(a_model_of_one_batch_size_gets_it_by_default) {
+  for (const char* command : {"inspect bare.yaml model.batch=5", "inspect bare.yaml model.batch=5 --train"}) {
+    BOOST_TEST(json(command).at("input_shape").at(0) == 5);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(training_starts_from_stored_weights) {
   succeed("train net.yaml --out first");
   succeed(
