@@ -39,7 +39,7 @@ Shard read_shard(Options& flags) {
 
 void run(Invocation& call) {
   const Shard shard = read_shard(call.flags());
-  Engine subject(call.open(split_backends(call.operands()[0]), Mode::inference));
+  Engine subject(call.open(split_at(call.operands()[0], ','), Mode::inference));
   Engine reference(open_backends(call.registry(), {"reference"}, {}, call.plugins().where_looked()));
 
   ProgressBar bar(call.quiet(), "cases");

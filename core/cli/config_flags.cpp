@@ -1,7 +1,6 @@
 #include "cli/config_flags.hpp"
 
-#include <boost/algorithm/string/split.hpp>
-
+#include "cli/text.hpp"
 #include "config/keys.hpp"
 
 namespace lamina::cli {
@@ -14,10 +13,8 @@ struct Alias {
 };
 
 Setting split(const Setting& value, char separator) {
-  std::vector<std::string> parts;
-  boost::split(parts, value.text, [&](char c) { return c == separator; });
   Setting list{.kind = Setting::Kind::list, .origin = value.origin};
-  for (std::string& part : parts)
+  for (std::string& part : split_at(value.text, separator))
     list.items.push_back({.kind = Setting::Kind::scalar, .text = std::move(part), .origin = value.origin});
   return list;
 }

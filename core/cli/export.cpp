@@ -1,6 +1,5 @@
 #include "formats/onnx/export.hpp"
 
-#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/core.h>
 
 #include "cli/invocation.hpp"
@@ -56,7 +55,7 @@ void write_config(const fs::path& out, const Recipe& recipe, const std::optional
 
 void run(Invocation& call) {
   const fs::path out = call.operands().at(1);
-  const std::string format = boost::to_lower_copy(out.extension().string());
+  const std::string format = extension_of(out);
   const bool is_config = format == ".yaml" || format == ".yml";
   if (!is_config && format != ".onnx" && format != ".safetensors") {
     throw Error(Fault::usage, out.string() + ": OUT must end in .onnx, .safetensors or .yaml");

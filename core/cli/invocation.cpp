@@ -1,6 +1,5 @@
 #include "cli/invocation.hpp"
 
-#include <boost/algorithm/string/split.hpp>
 #include <fmt/core.h>
 
 #include "cli/config_flags.hpp"
@@ -102,11 +101,6 @@ void require_weights(const Recipe& recipe) {
   recipe.fail(
       {"model"},
       "the model has no weights; give --weights FILE, or a .safetensors file that `lamina train` wrote");
-}
-
-std::vector<std::string> split_backends(const std::string& list) {
-  std::vector<std::string> names;
-  return boost::split(names, list, [](char c) { return c == ','; });
 }
 
 }  // namespace lamina::cli

@@ -55,7 +55,4 @@ class Invocation {
 /// Throws a usage error that says how to give weights, if the recipe has none.
 void require_weights(const Recipe& recipe);
 
-/// "cuda,cpu" as its entries.
-[[nodiscard]] std::vector<std::string> split_backends(const std::string& list);
-
 }  // namespace lamina::cli

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include <boost/algorithm/string/split.hpp>
 #include <fmt/format.h>
 
 namespace lamina::cli {
@@ -22,6 +23,11 @@ std::string printable(std::string_view text) {
     previous = byte;
   }
   return result;
+}
+
+std::vector<std::string> split_at(const std::string& list, char separator) {
+  std::vector<std::string> parts;
+  return boost::split(parts, list, [&](char c) { return c == separator; });
 }
 
 std::string grouped(Index number) { return fmt::format("{}", fmt::group_digits(number)); }

@@ -7,6 +7,9 @@ namespace lamina::cli {
 /// With each control character spelled out, so that a name from a file cannot drive the terminal.
 [[nodiscard]] std::string printable(std::string_view text);
 
+/// "cuda,cpu" as its entries.
+[[nodiscard]] std::vector<std::string> split_at(const std::string& list, char separator);
+
 /// "1,234,567".
 [[nodiscard]] std::string grouped(Index number);
 /// "12.3 MiB".

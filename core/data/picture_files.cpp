@@ -8,6 +8,7 @@
 #include <lamina/error.hpp>
 
 #include "data/image.hpp"
+#include "formats/files.hpp"
 
 namespace lamina {
 namespace {
@@ -15,9 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool has_extension(const fs::path& path, std::span<const char* const> extensions) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char c) { return std::tolower(c); });
-  return std::ranges::find(extensions, extension) != extensions.end();
+  return std::ranges::count(extensions, extension_of(path)) > 0;
 }
 
 void collect_pictures(const fs::path& folder, std::size_t most, const OnLink& on_link,

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <memory>
 
+#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -84,6 +85,8 @@ std::uint64_t InputFile::read_little_endian(int bytes, std::string_view what) {
 void InputFile::fail(const std::string& message) const {
   throw Error(fault_, path_.string() + ": " + message);
 }
+
+std::string extension_of(const fs::path& path) { return boost::to_lower_copy(path.extension().string()); }
 
 void make_folder(const fs::path& path) {
   std::error_code error;

@@ -34,6 +34,9 @@ class InputFile {
   Index remaining_ = 0;
 };
 
+/// In lower case, with its dot.
+[[nodiscard]] std::string extension_of(const std::filesystem::path& path);
+
 /// Makes it and its parents, unless they are there.
 void make_folder(const std::filesystem::path& path);
 

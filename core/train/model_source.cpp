@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/core.h>
 
 #include "config/keys.hpp"
 #include "formats/beatmup/import.hpp"
 #include "formats/config_file.hpp"
 #include "formats/darknet/import.hpp"
+#include "formats/files.hpp"
 #include "formats/onnx/import.hpp"
 
 namespace lamina {
@@ -17,8 +17,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int deepest_import = 16;
-
-std::string extension_of(const fs::path& file) { return boost::to_lower_copy(file.extension().string()); }
 
 bool is_config(const fs::path& file) {
   const std::string extension = extension_of(file);

@@ -1,6 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 
-lamina_add_test(detect importers_test.cpp task_test.cpp)
+lamina_add_test(detect beatmup_test.cpp darknet_test.cpp task_test.cpp)
 target_link_libraries(test_detect PRIVATE lamina_test_workspace)
 
 lamina_add_test(samples samples_test.cpp
