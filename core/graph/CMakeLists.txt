@@ -5,6 +5,7 @@ target_sources(lamina PRIVATE
   build_products.cpp
   build_sampling.cpp
   expr.cpp
+  flat.cpp
   formulas.cpp
   geometry.cpp
   gradient_rules.cpp

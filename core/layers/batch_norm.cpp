@@ -20,17 +20,18 @@ struct Normalised {
   Value mean;
   Value inverse_std;
   Value scale;
-  double count;  ///< Of the elements in a channel.
+  double count;  ///< Of the elements in a channel, on all ranks.
+  Peers peers;
 
   /// For x, the weight and the bias.
   std::vector<Value> operator()(Graph& graph, const Value& dy) const {
     const auto sums =
         evaluate(graph, {{dy, Reducer::sum}, {dy * (x - mean), Reducer::sum}}, statistics_axes(x));
-    const Expr bias_gradient = sums[0];
-    const Expr weight_gradient = sums[1] * inverse_std;
-    const Expr slope = scale * inverse_std * weight_gradient * (-1 / count);
-    const Expr offset = scale * bias_gradient * (-1 / count) - slope * mean;
-    const auto channel = evaluate(graph, {{weight_gradient}, {bias_gradient}, {scale}, {slope}, {offset}});
+    const auto totals = peers.sum(graph, sums);
+    const Expr slope = scale * inverse_std * (totals[1] * inverse_std) * (-1 / count);
+    const Expr offset = scale * totals[0] * (-1 / count) - slope * mean;
+    // The parameters' gradients are this rank's part, like those of any layer.
+    const auto channel = evaluate(graph, {{sums[1] * inverse_std}, {sums[0]}, {scale}, {slope}, {offset}});
     const Shape channels = {x.shape[1]};
     return {map(graph, dy * channel[2] + (x * channel[3] + channel[4])), reshape(graph, channel[0], channels),
             reshape(graph, channel[1], channels)};
@@ -50,7 +51,7 @@ class BatchNorm final : public Layer {
                           .bias = context.parameter("bias", channels, Initializer::constant(0)),
                           .mean = context.statistic("running_mean", channels, Initializer::constant(0)),
                           .variance = context.statistic("running_var", channels, Initializer::constant(1))};
-    return context.mode() == Mode::training ? train(context.graph(), x, tensors)
+    return context.mode() == Mode::training ? train(context.graph(), x, tensors, context.peers())
                                             : infer(context.graph(), x, tensors);
   }
 
@@ -75,8 +76,8 @@ class BatchNorm final : public Layer {
     return map(graph, x * channel[0] + channel[1]);
   }
 
-  Value train(Graph& graph, const Value& x, const Tensors& states) const {
-    const Index elements = x.size() / x.shape[1];
+  Value train(Graph& graph, const Value& x, const Tensors& states, const Peers& peers) const {
+    const Index elements = peers.whole(x.size() / x.shape[1]);
     if (elements < 2) {
       throw Error(Fault::usage, "training needs more than one value in each channel, but the input is " +
                                     shape_text(x.shape));
@@ -86,8 +87,9 @@ class BatchNorm final : public Layer {
 
     // Measuring from the running mean keeps the variance accurate in a single pass.
     const Expr deviation = x - stored.mean;
-    const auto sums = evaluate(graph, {{deviation, Reducer::sum}, {deviation * deviation, Reducer::sum}},
-                               statistics_axes(x));
+    const auto sums =
+        peers.sum(graph, evaluate(graph, {{deviation, Reducer::sum}, {deviation * deviation, Reducer::sum}},
+                                  statistics_axes(x)));
 
     const Expr drift = sums[0] / count;
     const Expr mean = stored.mean + drift;
@@ -105,7 +107,7 @@ class BatchNorm final : public Layer {
 
     Value y = map(graph, x * channel[2] + channel[3]);
     graph.custom_gradients[y.id] = {{x, states.weight, states.bias},
-                                    Normalised{x, channel[0], channel[1], channel[2], count}};
+                                    Normalised{x, channel[0], channel[1], channel[2], count, peers}};
     return y;
   }
 

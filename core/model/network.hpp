@@ -35,6 +35,7 @@ struct NetworkOptions {
   Index first_sample = 0;
   /// The layers that run as for inference in either mode, with those that share their tensors.
   std::set<std::string> resting;
+  Peers peers;
 };
 
 /// Builds a network a layer at a time.
@@ -56,6 +57,7 @@ class NetworkBuilder final : private LayerContext {
   Value parameter(const std::string& name, const Shape& shape, const Initializer& initializer) override;
   Value statistic(const std::string& name, const Shape& shape, const Initializer& initializer) override;
   Expr noise(const Shape& shape) override;
+  [[nodiscard]] Peers peers() const override { return options_.peers; }
 
   /// The layer whose tensors the current one uses.
   [[nodiscard]] const std::string& owner() const;

@@ -193,7 +193,7 @@ class Replay final : public Plan {
       Staging* staging = &stagings_[node.inputs[0].id];
       staging->receive.resize(target.view.bytes);
       return [staging, target] {
-        staging->request->wait();
+        std::ignore = staging->request->wait_until(Request::Time::max());
         target.upload(staging->receive);
       };
     }

@@ -6,9 +6,8 @@ namespace lamina {
 namespace {
 
 /// 1 - beta^t at step t: what an average that starts at zero has gathered of a constant. Kept as such an
-/// average, it needs no count, and loses nothing to cancellation. Every weight shares it.
-Value gathered_share(Graph& graph, const std::string& name, double beta) {
-  const Value share = graph.state(name, {});
+/// average, it needs no count, and loses nothing to cancellation. A cohort shares it.
+Value gathered_share(Graph& graph, const Value& share, double beta) {
   if (graph.latest(share) == share) graph.assign(share, map(graph, share * beta + (1 - beta)));
   return graph.latest(share);
 }
@@ -32,8 +31,10 @@ class Adam final : public Optimizer {
     if (decay != 0 && decoupled) weight = weight * map(graph, 1 - update.learning_rate * decay);
     if (decay != 0 && !decoupled) gradient = gradient + weight * decay;
 
-    const Value rate = map(graph, update.learning_rate / gathered_share(graph, ":mean_share", betas_[0]));
-    const Value widening = map(graph, 1 / sqrt(gathered_share(graph, ":square_share", betas_[1])));
+    const Value rate =
+        map(graph, update.learning_rate / gathered_share(graph, update.common("mean_share"), betas_[0]));
+    const Value widening =
+        map(graph, 1 / sqrt(gathered_share(graph, update.common("square_share"), betas_[1])));
     const Value old_mean = update.memory("mean");
     const Value old_square = update.memory("square");
     const Expr mean = old_mean * betas_[0] + gradient * (1 - betas_[0]);

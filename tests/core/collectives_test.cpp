@@ -36,7 +36,10 @@ class PairedCommunicator final : public Communicator {
  private:
   struct Deferred final : Request {
     explicit Deferred(std::function<void()> action) : finish(std::move(action)) {}
-    void wait() override { finish(); }
+    std::optional<Time> wait_until(Time /*deadline*/) override {
+      finish();
+      return Time::clock::now();
+    }
 
     std::function<void()> finish;
   };

@@ -1,21 +1,26 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include <lamina/ops.hpp>
 
 namespace lamina {
 
-/// A collective under way.
+/// A collective under way. Destroying one that has not finished gives it up, and the job must then abort.
 class Request {
  public:
+  using Time = std::chrono::steady_clock::time_point;
+
   Request() = default;
   Request(const Request&) = delete;
   Request& operator=(const Request&) = delete;
   virtual ~Request() = default;
 
-  virtual void wait() = 0;
+  /// Waits until it has finished, and returns when that was. Returns nothing if the deadline comes first.
+  [[nodiscard]] virtual std::optional<Time> wait_until(Time deadline) = 0;
 };
 
 /// Moves host memory between the processes of one job.
@@ -33,7 +38,7 @@ class Communicator {
   [[nodiscard]] virtual std::unique_ptr<Communicator> split(int group) = 0;
 
   /// Returns at once. Every rank starts the same collectives in the same order, and leaves both spans
-  /// alone until it has waited.
+  /// alone until it has waited. The core sums f32 and bf16 alone, and every rank must get the same bits.
   [[nodiscard]] virtual std::unique_ptr<Request> start(Collective kind, int root, DType dtype,
                                                        std::span<const std::byte> send,
                                                        std::span<std::byte> receive) = 0;

@@ -55,6 +55,9 @@ class Device {
   /// For people, as in "AVX2, 2 threads".
   [[nodiscard]] virtual std::string description() const = 0;
 
+  /// Whether it is a GPU interface that runs on the processor, so that its times say nothing of a GPU.
+  [[nodiscard]] virtual bool is_software_renderer() const { return false; }
+
   /// What it was opened with. `lamina check` takes its tolerance from this.
   [[nodiscard]] virtual Precision precision() const { return Precision::fp32; }
   [[nodiscard]] virtual MemoryLimits memory_limits() const { return {}; }

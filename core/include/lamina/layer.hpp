@@ -20,6 +20,20 @@ struct Initializer {
   [[nodiscard]] static Initializer fan_in(Index inputs);
 };
 
+/// The ranks that share a training batch, for a layer that takes statistics over the batch.
+struct Peers {
+  int ranks = 1;
+  int group = 0;      ///< Which of the engine's communicators joins them.
+  Index held = 1;     ///< The samples in this rank's tensors.
+  Index samples = 1;  ///< Those of all the ranks.
+  bool idle = false;  ///< This rank got no sample, and those that it holds count for nothing.
+
+  /// For a count of this rank's that grows with its samples: the count over all the ranks.
+  [[nodiscard]] Index whole(Index count) const { return count * samples / held; }
+  /// The sum of each tensor over the ranks, in one message. Gradients pass through it.
+  [[nodiscard]] std::vector<Value> sum(Graph& graph, const std::vector<Value>& parts) const;
+};
+
 /// What a layer sees of the network that it is a part of.
 class LayerContext {
  public:
@@ -38,6 +52,8 @@ class LayerContext {
 
   /// For a map over a batch of this shape: a number in [0, 1) for each element, new on every step.
   [[nodiscard]] virtual Expr noise(const Shape& shape) = 0;
+  /// A layer that mixes samples sums over these, so that the number of ranks does not change its result.
+  [[nodiscard]] virtual Peers peers() const = 0;
 };
 
 /// One step of a network. Its constructor reads its options; gradients follow from the ops it emits.

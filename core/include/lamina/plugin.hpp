@@ -7,7 +7,7 @@
 namespace lamina {
 
 /// Raised whenever a public header changes in a way that breaks built plugins.
-inline constexpr std::uint32_t interface_version = 3;
+inline constexpr std::uint32_t interface_version = 4;
 
 /// Names the standard library and those of its modes that change the layout of its types.
 inline constexpr const char* standard_library =
