@@ -17,7 +17,7 @@ struct Flag {
 
 struct Command {
   std::string name;
-  /// As `--help` shows them. Each is required, and a last one that ends in "..." may repeat.
+  /// As `--help` shows them. Each is required unless it is in brackets, and a last one with "..." may repeat.
   std::vector<std::string> operands;
   std::string summary;
   std::string example;

@@ -85,8 +85,9 @@ void store(Setting& flags, const Flag& flag, const std::vector<std::string>& val
 
 void count_operands(const Command& command, const std::vector<std::string>& operands) {
   const std::size_t wanted = command.operands.size();
-  if (operands.size() < wanted) fail(command, command.operands[operands.size()] + " is missing");
-  const bool last_repeats = wanted > 0 && command.operands.back().ends_with("...");
+  if (operands.size() < wanted && !command.operands[operands.size()].starts_with('['))
+    fail(command, command.operands[operands.size()] + " is missing");
+  const bool last_repeats = wanted > 0 && command.operands.back().find("...") != std::string::npos;
   if (operands.size() > wanted && !last_repeats) {
     fail(command, fmt::format("unexpected argument \"{}\"", operands[wanted]));
   }

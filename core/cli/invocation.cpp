@@ -16,16 +16,6 @@ namespace {
 /// Enough to show the steady state, in a file that a viewer still opens at once.
 constexpr Index traced_runs = 30;
 
-void refuse_for_training(std::string_view precision) {
-  const Precision parsed = parse_precision(precision);
-  if (parsed == Precision::fp16 || parsed == Precision::fixed) {
-    throw Error(
-        Fault::usage,
-        fmt::format("{} is for inference only; train in fp32, or in tf32 or bf16 where the backend has them",
-                    precision));
-  }
-}
-
 }  // namespace
 
 Invocation::Invocation(CommandLine line)
@@ -64,7 +54,7 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
   if (mode == Mode::training) {
     for (const std::string& backend : backends) {
       const std::size_t at = backend.find('@');
-      refuse_for_training(at == std::string::npos ? precision : backend.substr(at + 1));
+      require_trainable(parse_precision(at == std::string::npos ? precision : backend.substr(at + 1)));
     }
   }
   for (const PluginReport& plugin : plugins_.reports) {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include <fmt/format.h>
@@ -14,6 +15,7 @@ class Placer {
     for (const NamedValue& state : compilation.graph.states) {
       const auto home = state_homes.find(state.name);
       if (home != state_homes.end()) homes_[state.value.id] = home->second;
+      owners_[state.name] = state.name.substr(0, state.name.rfind('.'));
     }
   }
 
@@ -53,9 +55,21 @@ class Placer {
   }
 
  private:
+  /// Whether pins let the node run there. An optimizer's nodes bear a tensor's name, and follow its layer.
+  [[nodiscard]] bool may_run(const Node& node, const Target& target) const {
+    const auto owner = owners_.find(node.layer);
+    const std::string& layer = owner == owners_.end() ? node.layer : owner->second;
+    const auto holds = [&](const Target& other) { return other.pinned.contains(layer); };
+    return holds(target) || (!target.reserved && std::ranges::none_of(compilation_->targets, holds));
+  }
+
   Step first_taker(const Node& node) {
     std::vector<std::string> declined;
     for (int target = 0; target < std::ssize(compilation_->targets); ++target) {
+      if (const Target& place = compilation_->targets[target]; !may_run(node, place)) {
+        if (!place.reserved) declined.push_back(place.name + ": the layer is pinned elsewhere");
+        continue;
+      }
       Step step = compilation_->offer(node, target);
       declined.insert(declined.end(), step.declined.begin(), step.declined.end());
       if (!step.kernel) continue;
@@ -91,6 +105,7 @@ class Placer {
   Compilation* compilation_;
   ReshapeRoots roots_;
   std::map<int, int> homes_;
+  std::map<std::string, std::string> owners_;       ///< The layer of each state.
   std::map<std::pair<int, int>, Value> transfers_;  ///< By source id and target.
   std::string refusals_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include <lamina/registry.hpp>
 
 namespace lamina {
@@ -9,6 +11,11 @@ struct Target {
   std::string name;  ///< As the user would type it: "cpu", "opencl:1".
   std::unique_ptr<Device> device;
   std::vector<KernelFactory> factories;  ///< Highest priority first.
+  /// Opens the same device again, at another precision.
+  std::function<std::unique_ptr<Device>(Precision)> reopen;
+  /// Layers that run on no target but those that name them here.
+  std::set<std::string> pinned;
+  bool reserved = false;  ///< It runs only the layers in `pinned`.
 };
 
 struct CompileOptions {

@@ -6,6 +6,7 @@
 
 #include "config/budget.hpp"
 #include "config/spelling.hpp"
+#include "model/pins.hpp"
 #include "model/sizes.hpp"
 
 namespace lamina {
@@ -49,6 +50,7 @@ struct Scope {
   std::string share_prefix;  ///< That of the use whose tensors it shares, if any.
   std::string input;
   Setting params;
+  Pin pin;
 };
 
 /// What a name in the config stands for.
@@ -114,7 +116,8 @@ class Expander {
     LayerDescription layer{.name = name,
                            .type = options.choice("type", types_),
                            .inputs = results_of(options, "from", scope, previous),
-                           .options = options.resolved()};
+                           .options = options.resolved(),
+                           .pin = read_pin(options, scope.pin)};
     for (const char* key : structural_keys) layer.options.erase(key);
     if (const auto share = options.find<std::string>("share")) layer.share = scope.prefix + *share;
     if (!scope.share_prefix.empty()) layer.share = scope.share_prefix + local;
@@ -160,7 +163,8 @@ class Expander {
     Scope scope{.prefix = use.name + ".",
                 .share_prefix = use.share.empty() ? "" : use.share + ".",
                 .input = use.inputs.front(),
-                .params = block.params};
+                .params = block.params,
+                .pin = use.pin};
     Options arguments = layer_options(use);
     for (const std::string& key : keys_of(block.params)) {
       if (const Setting* value = arguments.raw(key)) scope.params.set(key, *value);

@@ -6,6 +6,7 @@
 
 #include "layers/arity.hpp"
 #include "model/blocks.hpp"
+#include "model/pins.hpp"
 #include "model/sizes.hpp"
 
 namespace lamina {
@@ -97,6 +98,7 @@ ModelDescription read_description(Options& model, const Registry& registry) {
   for (const LayerDescription& layer : description.layers) {
     if (!mentions_sizes(layer.options)) std::ignore = make_layer(layer, registry);
   }
+  apply_named_pins(model, description);
   return description;
 }
 

@@ -10,7 +10,15 @@ namespace lamina {
 inline constexpr const char* input_name = "input";
 
 /// The keys that place a layer or a block in its network. Its other keys are its options.
-inline constexpr std::array structural_keys = {"type", "name", "from", "share", "repeat", "first", "when"};
+inline constexpr std::array structural_keys = {"type",  "name", "from",    "share",    "repeat",
+                                               "first", "when", "backend", "precision"};
+
+/// Where a layer must run. What is empty is left to the list of backends.
+struct Pin {
+  std::string backend;
+  std::string precision;
+  Origin origin;
+};
 
 struct LayerDescription {
   std::string name;  ///< In full, as in "stage1.0.conv". It starts the names of the layer's tensors.
@@ -18,6 +26,7 @@ struct LayerDescription {
   std::vector<std::string> inputs;  ///< Earlier layers, or the model's inputs.
   std::string share;                ///< The earlier layer whose tensors it uses, if any.
   Setting options;                  ///< The map that its factory reads. Its origin is the layer's.
+  Pin pin;
 };
 
 /// How messages name a layer: `layer "conv2"`.
@@ -48,11 +57,11 @@ struct ModelDescription {
   std::vector<std::string> outputs;  ///< Names of layers.
 };
 
-/// Reads `input`, `batch`, `params`, `blocks`, `layers` and `outputs` from a config's `model` section, and
-/// expands the blocks. The caller finishes the section, since it may hold other keys.
+/// Reads `input`, `batch`, `params`, `blocks`, `layers`, `outputs` and `pins` from a config's `model`
+/// section, and expands the blocks. The caller finishes the section, since it may hold other keys.
 [[nodiscard]] ModelDescription read_description(Options& model, const Registry& registry);
 
-/// A `model` section that reads back as the same description.
+/// A `model` section that reads back as the same description, less its pins: those suit one machine.
 [[nodiscard]] Setting description_setting(const ModelDescription& description);
 
 /// The same inputs, with every axis after the channels open.

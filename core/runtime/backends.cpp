@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "graph/precisions.hpp"
+
 namespace lamina {
 namespace {
 
@@ -39,6 +41,11 @@ Target open_target(const Registry& registry, const Backend& backend, const Choic
   }
   Target target{.name = index == 0 ? choice.backend : fmt::format("{}:{}", choice.backend, index),
                 .device = backend.open(choice.options)};
+  target.reopen = [open = backend.open, options = choice.options](Precision precision) mutable {
+    if (options.training) require_trainable(precision);
+    options.precision = precision;
+    return open(options);
+  };
   for (const KernelFactory& factory : registry.kernels) {
     if (factory.backend == choice.backend) target.factories.push_back(factory);
   }
@@ -84,13 +91,21 @@ Target open_choice(const Registry& registry, const Choice& choice, const std::st
 }  // namespace
 
 Precision parse_precision(std::string_view name) {
-  constexpr std::array<std::string_view, 5> names = {"fp32", "tf32", "bf16", "fp16", "fixed"};
+  const auto& names = precision_names;
   const auto position = std::ranges::find(names, name) - names.begin();
   if (position == std::ssize(names)) {
     throw Error(Fault::usage,
                 fmt::format("unknown precision \"{}\"; choose from {}", name, fmt::join(names, ", ")));
   }
   return static_cast<Precision>(position);
+}
+
+void require_trainable(Precision precision) {
+  if (precision != Precision::fp16 && precision != Precision::fixed) return;
+  throw Error(
+      Fault::usage,
+      fmt::format("{} is for inference only; train in fp32, or in tf32 or bf16 where the backend has them",
+                  precision_name(precision)));
 }
 
 std::vector<Target> open_backends(const Registry& registry, const std::vector<std::string>& names,

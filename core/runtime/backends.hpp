@@ -6,6 +6,8 @@ namespace lamina {
 
 /// "fp32", "bf16" and so on. Anything else is a usage error.
 [[nodiscard]] Precision parse_precision(std::string_view name);
+/// Throws a usage error for a precision that is for inference only.
+void require_trainable(Precision precision);
 
 /// Opens backends in order of preference. Each is `auto` or NAME[:INDEX][@PRECISION]; `defaults` gives
 /// what it leaves out. One that is missing or cannot open is left out, and `on_skip` is told why. If none

@@ -11,6 +11,7 @@ target_sources(lamina PRIVATE
   inspection.cpp
   model_source.cpp
   patterns.cpp
+  pinning.cpp
   prediction.cpp
   prediction_files.cpp
   prediction_tiles.cpp

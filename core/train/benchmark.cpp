@@ -16,34 +16,6 @@ constexpr Budget warmup_budget{.least_steps = 1, .seconds = 0.5};
 constexpr Budget timing_budget{.least_steps = 5, .seconds = 3};
 constexpr Index most_profiled_steps = 30;
 
-void add_random_targets(Batch& batch, const Runner& runner) {
-  const Recipe& recipe = runner.recipe();
-  const Signature model = checked_signature(recipe, runner.registry(), batch.shapes());
-  const TargetForm form = recipe.task->target_form(model);
-  const std::uint32_t key = random_key(recipe.seed, Stream::benchmark, -1);
-  if (form.kind == TargetKind::boxes) {
-    const Box corner{0, 0, static_cast<double>(model.input[3]) / 2, static_cast<double>(model.input[2]) / 2};
-    batch.objects.assign(batch.size(), {{0, corner}});
-  } else if (form.kind == TargetKind::label) {
-    batch.targets = random_tensor({batch.size()}, key, 0, static_cast<double>(form.classes), DType::i32);
-  } else {
-    batch.targets = random_tensor(
-        form.kind == TargetKind::picture ? model.outputs[0] : Shape{batch.size(), form.size}, key, 0, 1);
-  }
-  if (const auto encode = recipe.task->encoder(model)) encode(batch);
-  batch.partner_targets = batch.targets;
-}
-
-Batch random_batch(const Runner& runner, const Workload& workload) {
-  Batch batch;
-  for (const Shape& shape : workload.batch) {
-    batch.inputs.push_back(
-        random_tensor(shape, random_key(runner.recipe().seed, Stream::benchmark, std::ssize(batch.inputs))));
-  }
-  if (workload.purpose == Purpose::train) add_random_targets(batch, runner);
-  return batch;
-}
-
 /// The seconds that each step took. A step is told whether more follow.
 std::vector<double> repeat(const std::function<void(bool more)>& step, std::optional<Index> count,
                            Budget budget = {}) {
@@ -61,6 +33,33 @@ std::vector<double> repeat(const std::function<void(bool more)>& step, std::opti
 
 }  // namespace
 
+void add_random_targets(Batch& batch, const Recipe& recipe, const Registry& registry) {
+  const Signature model = checked_signature(recipe, registry, batch.shapes());
+  const TargetForm form = recipe.task->target_form(model);
+  const std::uint32_t key = random_key(recipe.seed, Stream::benchmark, -1);
+  if (form.kind == TargetKind::boxes) {
+    const Box corner{0, 0, static_cast<double>(model.input[3]) / 2, static_cast<double>(model.input[2]) / 2};
+    batch.objects.assign(batch.size(), {{0, corner}});
+  } else if (form.kind == TargetKind::label) {
+    batch.targets = random_tensor({batch.size()}, key, 0, static_cast<double>(form.classes), DType::i32);
+  } else {
+    batch.targets = random_tensor(
+        form.kind == TargetKind::picture ? model.outputs[0] : Shape{batch.size(), form.size}, key, 0, 1);
+  }
+  if (const auto encode = recipe.task->encoder(model)) encode(batch);
+  batch.partner_targets = batch.targets;
+}
+
+Batch random_batch(const Recipe& recipe, const Registry& registry, const Workload& workload) {
+  Batch batch;
+  for (const Shape& shape : workload.batch) {
+    batch.inputs.push_back(
+        random_tensor(shape, random_key(recipe.seed, Stream::benchmark, std::ssize(batch.inputs))));
+  }
+  if (workload.purpose == Purpose::train) add_random_targets(batch, recipe, registry);
+  return batch;
+}
+
 Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> batch) {
   const Purpose training =
       recipe.names_objective && recipe.train.loss ? Purpose::train : Purpose::train_unlabelled;
@@ -73,7 +72,7 @@ Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> 
 
 BenchmarkResult benchmark(Runner& runner, const Workload& workload, const BenchmarkOptions& options) {
   runner.reserve({&workload, 1});
-  Batch batch = random_batch(runner, workload);
+  Batch batch = random_batch(runner.recipe(), runner.registry(), workload);
   Index steps_taken = 0;
   // The last step announces no batch: a device would keep its copy for a run that never comes.
   const auto step = [&](bool more) {

@@ -7,6 +7,11 @@ namespace lamina {
 /// Without `batch`, training takes the recipe's and inference takes 1. Open axes get 224.
 [[nodiscard]] Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> batch);
 
+/// Seeded targets of the kind that the recipe's task trains on.
+void add_random_targets(Batch& batch, const Recipe& recipe, const Registry& registry);
+/// Seeded inputs, and targets if the workload reads them.
+[[nodiscard]] Batch random_batch(const Recipe& recipe, const Registry& registry, const Workload& workload);
+
 struct BenchmarkOptions {
   std::optional<Index> warmup;  ///< Untimed steps after the first. Both counts default to a time budget.
   std::optional<Index> steps;

@@ -1,11 +1,13 @@
 #include "train/inspection.hpp"
 
+#include "train/pinning.hpp"
+
 namespace lamina {
 
 Inspection inspect(const Recipe& recipe, const Registry& registry, std::vector<Target> targets,
                    const Workload& workload) {
   Network network = build_step(recipe, registry, workload);
-  Engine engine(std::move(targets));
+  Engine engine(with_pins(std::move(targets), recipe.description));
   if (recipe.has_weights()) States(recipe, engine).begin(network, workload.mode());
   const std::unique_ptr<Plan> plan = engine.compile(std::move(network.graph), {.must_fit = false});
 

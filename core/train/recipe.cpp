@@ -87,6 +87,8 @@ Recipe read_recipe(const ModelSource& source, const Registry& registry) {
   }
   if (recipe.backends.empty()) root.fail("backends", "\"backends\" must name at least one backend");
   fit_heads(recipe, model);
+  // The command of that name reads this section.
+  std::ignore = root.raw("compare");
   root.finish();
   recipe.config = root.resolved();
   if (!root.has("seed")) recipe.config.set("seed", Setting::number(0)).origin = recipe.config.origin;

@@ -5,6 +5,7 @@
 
 #include "data/shuffle.hpp"
 #include "layers/builtin.hpp"
+#include "train/pinning.hpp"
 
 namespace lamina {
 namespace {
@@ -44,7 +45,10 @@ double average_share(double decay, Index step) { return (1 - decay) / (1 - std::
 }  // namespace
 
 Runner::Runner(const Recipe& recipe, const Registry& registry, std::vector<Target> targets)
-    : recipe_(recipe), registry_(registry), engine_(std::move(targets)), states_(recipe, engine_) {
+    : recipe_(recipe),
+      registry_(registry),
+      engine_(with_pins(std::move(targets), recipe.description)),
+      states_(recipe, engine_) {
   for (const char* name : {learning_rate_name, batch_share_name, own_share_name, average_share_name})
     feeds_[name] = HostTensor::zeros({});
   feeds_[random_key_name] = HostTensor::zeros({}, DType::u32);

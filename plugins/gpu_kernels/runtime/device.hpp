@@ -48,6 +48,7 @@ class GpuDevice : public Device {
   ~GpuDevice() override;
 
   [[nodiscard]] std::string description() const override;
+  [[nodiscard]] bool is_software_renderer() const final { return profile_.software; }
   [[nodiscard]] Precision precision() const final { return precision_; }
   [[nodiscard]] MemoryLimits memory_limits() const final { return profile_.memory; }
 
