@@ -1,6 +1,7 @@
 #include <limits>
 
 #include <cblas.h>
+#include <omp.h>
 
 #include "kernels.hpp"
 #include "walk.hpp"
@@ -20,6 +21,16 @@ struct Matrix {
 };
 
 blasint narrow(Index value) { return static_cast<blasint>(value); }
+
+/// To be called inside a parallel region. The OpenMP build follows the calling task's thread count, which
+/// ends with the region. Its own setter would change the whole program's, and frees buffers without a lock.
+void keep_openblas_on_this_thread() {
+  [[maybe_unused]] static const bool pool_is_set = [] {
+    if (openblas_get_parallel() == OPENBLAS_THREAD) openblas_set_num_threads(1);
+    return true;
+  }();
+  omp_set_num_threads(1);
+}
 
 /// Splits the product among the plugin's own threads and runs OpenBLAS on one thread in each, so that
 /// the two never compete for cores, whichever build of OpenBLAS is installed.
@@ -48,8 +59,8 @@ class MatmulKernel final : public Kernel {
   [[nodiscard]] std::string variant() const override { return "openblas"; }
 
   void run(const Arguments& arguments) override {
-    openblas_set_num_threads(1);
     device_->parallel(workers_, [&](Index worker) {
+      keep_openblas_on_this_thread();
       Range batch{0, batch_};
       Range rows{0, rows_};
       Range columns{0, columns_};

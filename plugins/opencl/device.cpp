@@ -1,5 +1,7 @@
 #include "device.hpp"
 
+#include <mutex>
+
 #include <fmt/core.h>
 
 #include <lamina/error.hpp>
@@ -85,17 +87,36 @@ class BuiltProgram final : public gpu::Executable {
   bool launched_ = false;
 };
 
+bool is_pocl(const gpu::Profile& profile) {
+  return profile.driver.starts_with("Portable Computing Language");
+}
+
+/// PoCL miscounts the users of a kernel's machine code, and aborts, when two queues run that kernel at once.
+/// So all who have opened one of its devices share a queue. Each launch fills the processor anyway.
+std::shared_ptr<cl::CommandQueue> queue_on(const Hardware& hardware) {
+  const auto make = [device = cl::Device(hardware.id)] {
+    return std::make_shared<cl::CommandQueue>(cl::Context(device), device);
+  };
+  if (!is_pocl(hardware.profile)) return make();
+  static std::mutex mutex;
+  static std::map<cl_device_id, std::weak_ptr<cl::CommandQueue>> shared;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<cl::CommandQueue> queue = shared[hardware.id].lock();
+  if (!queue) shared[hardware.id] = queue = make();
+  return queue;
+}
+
 }  // namespace
 
 OpenClDevice::OpenClDevice(const Hardware& hardware, Precision precision, bool textures)
     : GpuDevice(hardware.profile, precision, textures),
       device_(hardware.id),
-      context_(checked([&] { return cl::Context(device_); })),
-      queue_(checked([&] { return cl::CommandQueue(context_, device_); })) {}
+      queue_(checked([&] { return queue_on(hardware); })),
+      context_(checked([&] { return queue_->getInfo<CL_QUEUE_CONTEXT>(); })) {}
 
 OpenClDevice::~OpenClDevice() {
   // A driver's threads must not be at work when the process ends. No one is left to hear of a failure.
-  clFinish(queue_());
+  clFinish(queue_->get());
   release_programs();
 }
 
@@ -119,27 +140,27 @@ std::unique_ptr<Buffer> OpenClDevice::allocate_texture(DType stored, Index bytes
 void OpenClDevice::upload(std::span<const std::byte> source, const BufferView& target) {
   if (source.empty()) return;
   checked([&] {
-    queue_.enqueueWriteBuffer(memory_of(target), CL_TRUE, target.offset, source.size(), source.data());
+    queue_->enqueueWriteBuffer(memory_of(target), CL_TRUE, target.offset, source.size(), source.data());
   });
 }
 
 void OpenClDevice::download(const BufferView& source, std::span<std::byte> target) {
   if (target.empty()) return;
   checked([&] {
-    queue_.enqueueReadBuffer(memory_of(source), CL_TRUE, source.offset, target.size(), target.data());
+    queue_->enqueueReadBuffer(memory_of(source), CL_TRUE, source.offset, target.size(), target.data());
   });
 }
 
 void OpenClDevice::copy(const BufferView& source, const BufferView& target) {
   if (source.bytes == 0) return;
   checked([&] {
-    queue_.enqueueCopyBuffer(memory_of(source), memory_of(target), source.offset, target.offset,
-                             source.bytes);
+    queue_->enqueueCopyBuffer(memory_of(source), memory_of(target), source.offset, target.offset,
+                              source.bytes);
   });
 }
 
 void OpenClDevice::finish() {
-  checked([&] { queue_.finish(); });
+  checked([&] { queue_->finish(); });
 }
 
 std::unique_ptr<gpu::Executable> OpenClDevice::build(const gpu::ProgramText& text) {
@@ -148,7 +169,7 @@ std::unique_ptr<gpu::Executable> OpenClDevice::build(const gpu::ProgramText& tex
     return checked([&]() -> std::unique_ptr<gpu::Executable> {
       try {
         return std::make_unique<BuiltProgram>(cl::Program(context_, source), options, text.group_size,
-                                              queue_);
+                                              *queue_);
       } catch (const cl::BuildError& error) {
         if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
         log = error.getBuildLog().front().second;
@@ -156,7 +177,7 @@ std::unique_ptr<gpu::Executable> OpenClDevice::build(const gpu::ProgramText& tex
       }
     });
   };
-  if (profile().driver.starts_with("Portable Computing Language")) {
+  if (is_pocl(profile())) {
     // A text that calls some other built-in function fails here, and gets the whole header.
     if (auto program = attempt(pocl_builtins + text.text, pocl_build_options)) return program;
   }
@@ -169,7 +190,7 @@ std::unique_ptr<gpu::Executable> OpenClDevice::restore(const gpu::ProgramText& t
   try {
     const cl::Program::Binaries binaries = {std::vector<unsigned char>(binary.begin(), binary.end())};
     return std::make_unique<BuiltProgram>(cl::Program(context_, {device_}, binaries), build_options,
-                                          text.group_size, queue_);
+                                          text.group_size, *queue_);
   } catch (const cl::Error&) {
     return nullptr;
   }

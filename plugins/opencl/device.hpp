@@ -26,8 +26,8 @@ class OpenClDevice final : public gpu::GpuDevice {
 
  private:
   cl::Device device_;
+  std::shared_ptr<cl::CommandQueue> queue_;
   cl::Context context_;
-  cl::CommandQueue queue_;
 };
 
 }  // namespace lamina::opencl
