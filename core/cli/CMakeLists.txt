@@ -6,6 +6,7 @@ add_executable(lamina_program
   check.cpp
   command_line.cpp
   config_flags.cpp
+  configs.cpp
   eval.cpp
   export.cpp
   inspect.cpp
@@ -19,6 +20,8 @@ add_executable(lamina_program
   text.cpp
   train.cpp)
 set_target_properties(lamina_program PROPERTIES OUTPUT_NAME lamina)
+add_executable(lamina::program ALIAS lamina_program)
+lamina_set_runpath(lamina_program "$ORIGIN/${lamina_program_to_library}")
 target_compile_definitions(lamina_program PRIVATE LAMINA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lamina_program PRIVATE lamina_internal Boost::program_options nlohmann_json::nlohmann_json)
 add_dependencies(lamina_program lamina_onnx)

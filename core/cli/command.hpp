@@ -72,5 +72,6 @@ inline constexpr Flag size{"size", "WIDTH[xHEIGHT]", "the size of the model's in
 [[nodiscard]] Command export_command();
 [[nodiscard]] Command check_command();
 [[nodiscard]] Command plugins_command();
+[[nodiscard]] Command configs_command();
 
 }  // namespace lamina::cli

@@ -5,7 +5,7 @@
 #include "cli/config_flags.hpp"
 #include "cli/json.hpp"
 #include "cli/text.hpp"
-#include "config/keys.hpp"
+#include "config/installation.hpp"
 #include "formats/files.hpp"
 #include "runtime/backends.hpp"
 #include "train/builtins.hpp"
@@ -35,18 +35,13 @@ void Invocation::note(const std::string& message) {
 void Invocation::warn(const std::string& message) { fmt::print(stderr, "{}\n", printable(message)); }
 
 ModelSource Invocation::source(const std::filesystem::path& model) {
+  if (const auto shipped = own_or_shipped(model); shipped != model) note("using " + shipped.string());
   ModelSource source = open_model(model, line_.overrides, registry_, flags_.raw("weights"));
   apply_config_flags(flags_, source.config);
   return source;
 }
 
-ModelSource Invocation::trained_source() {
-  ModelSource trained = source();
-  if (get_key(trained.config, {"data", "classes"}).kind != Setting::Kind::null) return trained;
-  const std::vector<std::string> classes = provenance_of(trained.config).classes;
-  if (!classes.empty()) set_key(trained.config, {"data", "classes"}, Setting::strings(classes));
-  return trained;
-}
+ModelSource Invocation::trained_source() { return with_stored_classes(source()); }
 
 std::vector<Target> Invocation::open(const std::vector<std::string>& backends, Mode mode) {
   std::string& precision = choices_->try_emplace("precision", "fp32").first->second;
@@ -56,9 +51,6 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
       const std::size_t at = backend.find('@');
       require_trainable(parse_precision(at == std::string::npos ? precision : backend.substr(at + 1)));
     }
-  }
-  for (const PluginReport& plugin : plugins_.reports) {
-    if (!plugin.available) warn("skipped " + plugin.path.string() + ": " + plugin.reason);
   }
   const DeviceOptions defaults{.threads = flags_.get_or("threads", 0, {.low = 1, .high = 4096}),
                                .precision = parse_precision(precision),

@@ -140,13 +140,17 @@ void print_json(const ConformanceReport& report) {
   print(json);
 }
 
+void print_json(std::span<const ShippedConfig> configs) {
+  print({{"configs", array_of(configs, [](const ShippedConfig& config) -> Json {
+            return {{"name", config.name}, {"path", config.path.string()}, {"summary", config.summary}};
+          })}});
+}
+
 void print_json(std::span<const PluginReport> plugins) {
   print({{"plugins", array_of(plugins, [](const PluginReport& plugin) -> Json {
-            return {{"name", plugin.name},
-                    {"available", plugin.available},
-                    {"reason", plugin.reason},
-                    {"path", plugin.path.string()},
-                    {"devices", plugin.devices}};
+            return {{"name", plugin.name},       {"available", plugin.available},
+                    {"reason", plugin.reason},   {"path", plugin.path.string()},
+                    {"devices", plugin.devices}, {"adds", plugin.additions}};
           })}});
 }
 

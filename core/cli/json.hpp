@@ -1,5 +1,6 @@
 #pragma once
 
+#include "config/installation.hpp"
 #include "runtime/plugins.hpp"
 #include "train/inspection.hpp"
 #include "train/prediction.hpp"
@@ -17,6 +18,7 @@ void print_json(const BenchmarkResult& result, std::span<const StepCost> profile
 void print_json(const Inspection& inspection);
 void print_json(const ConformanceReport& report);
 void print_json(std::span<const PluginReport> plugins);
+void print_json(std::span<const ShippedConfig> configs);
 void print_json(std::span<const std::filesystem::path> written);
 
 [[nodiscard]] std::string chrome_trace(const std::list<Profile>& profiles);

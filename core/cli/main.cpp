@@ -30,7 +30,7 @@ void run(std::vector<std::string> arguments) {
   std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
   const std::vector<Command> commands = {train_command(), eval_command(),    predict_command(),
                                          bench_command(), inspect_command(), export_command(),
-                                         check_command(), plugins_command()};
+                                         check_command(), plugins_command(), configs_command()};
   if (arguments.empty()) throw Error(Fault::usage, "no command was given\n\n" + overview(commands));
   if (arguments[0] == "--help" || arguments[0] == "help") {
     fmt::print("{}", overview(commands));
@@ -47,6 +47,8 @@ void run(std::vector<std::string> arguments) {
     return;
   }
   Invocation invocation(std::move(line));
+  // Before any config is read, since one that needs such a plugin would only say that a name is unknown.
+  if (command.name != "plugins") std::ranges::for_each(invocation.plugins().refusals(), Invocation::warn);
   command.run(invocation);
 }
 

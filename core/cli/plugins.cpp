@@ -12,6 +12,7 @@ void print_text(std::span<const PluginReport> plugins) {
     fmt::print("{} ({})\n", printable(plugin.name), printable(plugin.path.string()));
     if (!plugin.available) fmt::print("  unavailable: {}\n", printable(plugin.reason));
     for (const std::string& device : plugin.devices) fmt::print("  {}\n", printable(device));
+    for (const std::string& line : plugin.additions) fmt::print("  {}\n", printable(line));
   }
 }
 

@@ -1,36 +1,8 @@
 #pragma once
 
-#include <lamina/tensor.hpp>
+#include <lamina/image.hpp>
 
 namespace lamina {
-
-/// In pixels, from the picture's top left corner: a whole picture runs from 0 to its width.
-struct Box {
-  double left = 0;
-  double top = 0;
-  double right = 0;
-  double bottom = 0;
-
-  [[nodiscard]] double width() const { return right - left; }
-  [[nodiscard]] double height() const { return bottom - top; }
-  [[nodiscard]] double area() const { return width() * height(); }
-
-  bool operator==(const Box&) const = default;
-};
-
-/// Of a picture, in pixels.
-struct Size {
-  Index width = 0;
-  Index height = 0;
-
-  /// All of the picture.
-  [[nodiscard]] Box box() const { return {0, 0, static_cast<double>(width), static_cast<double>(height)}; }
-  [[nodiscard]] Size turned(int quarter_turns) const {
-    return quarter_turns % 2 == 0 ? *this : Size{height, width};
-  }
-
-  bool operator==(const Size&) const = default;
-};
 
 /// A labelled box.
 struct Object {

@@ -7,21 +7,6 @@
 
 namespace lamina {
 
-/// 8-bit pixels in rows from the top, each pixel's channels side by side: grey, or red, green and blue.
-struct Image {
-  int width = 0;
-  int height = 0;
-  int channels = 0;
-  std::vector<std::uint8_t> pixels;
-
-  /// Throws a data error for an empty image, or one of more than `max_image_pixels`.
-  [[nodiscard]] static Image blank(Index width, Index height, int channels);
-
-  [[nodiscard]] Size size() const { return {width, height}; }
-
-  bool operator==(const Image&) const = default;
-};
-
 /// A file of a few bytes can claim any size, so sizes are bounded; this one takes a 200-megapixel photo.
 inline constexpr Index max_image_pixels = Index{1} << 28;
 
@@ -33,8 +18,6 @@ using Reduction = std::function<int(Size)>;
 [[nodiscard]] Image read_image(const std::filesystem::path& path, const Reduction& reduction = {});
 /// Whether the file starts as one of those formats does.
 [[nodiscard]] bool is_image_file(const std::filesystem::path& path);
-/// A JPEG if the name ends in .jpg or .jpeg, and else a PNG.
-void write_image(const std::filesystem::path& path, const Image& image);
 
 /// Undoes an EXIF orientation, from 1 to 8.
 [[nodiscard]] Image upright(Image image, int orientation);

@@ -9,6 +9,7 @@
 #include <lamina/options.hpp>
 
 #include "config/budget.hpp"
+#include "config/installation.hpp"
 #include "formats/files.hpp"
 #include "formats/yaml.hpp"
 
@@ -61,7 +62,7 @@ class Loader {
  private:
   fs::path included_path(const Setting& name) {
     if (name.kind != Kind::scalar) name.origin.fail("\"include\" must be a path or a list of paths");
-    fs::path path = fs::path(name.origin.folder) / name.text;
+    fs::path path = own_or_shipped(name.text, name.origin.folder);
     std::error_code error;
     const fs::path identity = fs::canonical(path, error);
     if (error) name.origin.fail(fmt::format("cannot include {}: {}", path.string(), error.message()));
@@ -122,7 +123,7 @@ void lay_over(Setting& base, Setting top) {
 }
 
 Setting load_config(const fs::path& file, const std::vector<std::string>& overrides) {
-  Setting config = Loader().load(file);
+  Setting config = Loader().load(own_or_shipped(file));
   for (const std::string& assignment : overrides) apply_override(config, assignment);
   return config;
 }

@@ -10,5 +10,6 @@ target_sources(lamina PRIVATE
   plugins.cpp
   replay.cpp
   scratch.cpp
-  storage.cpp)
+  storage.cpp
+  threads.cpp)
 target_link_libraries(lamina PRIVATE Boost::filesystem ${CMAKE_DL_LIBS})

@@ -7,6 +7,7 @@
 #include <set>
 #include <sstream>
 
+#include <boost/core/demangle.hpp>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 #include <dlfcn.h>
@@ -14,6 +15,9 @@
 #include <link.h>
 
 #include <lamina/plugin.hpp>
+
+#include "config/installation.hpp"
+#include "config/spelling.hpp"
 
 namespace lamina {
 namespace {
@@ -57,9 +61,28 @@ bool is_cut_short(const fs::path& file) {
   return native_library && fs::file_size(file) < header.e_shoff + header.e_shnum * sizeof(ElfW(Shdr));
 }
 
+/// The system's message, as a plugin's author needs it. A plugin that calls into another version of Lamina,
+/// or with another library's types, fails to bind before its descriptor can be read.
+std::string explained(std::string cause, const fs::path& file) {
+  if (const std::string own = file.string() + ": "; cause.starts_with(own)) cause.erase(0, own.size());
+  constexpr std::string_view undefined = "undefined symbol: ";
+  if (cause.starts_with(undefined)) {
+    const std::string symbol = boost::core::demangle(cause.c_str() + undefined.size());
+    if (symbol.find("lamina::") == std::string::npos) return "nothing that it links defines " + symbol;
+    return fmt::format(
+        "it was built for another plugin interface than {} or another standard library than {}, "
+        "since it needs {}; rebuild it",
+        interface_version, standard_library, symbol);
+  }
+  const std::string library = cause.substr(0, cause.find(": cannot open shared object file"));
+  if (library != cause) return fmt::format("it needs the library {}, which was not found", library);
+  return "it cannot be loaded: " + cause;
+}
+
 /// The result stays valid, since the library is never unloaded.
 const PluginDescriptor* open_library(const fs::path& file) {
   if (!fs::is_regular_file(file)) refuse("there is no such file");
+  if (!std::ifstream(file)) refuse("the file cannot be read");
   if (is_cut_short(file)) refuse("the file is cut short");
 
   namespace mode = boost::dll::load_mode;
@@ -69,7 +92,7 @@ const PluginDescriptor* open_library(const fs::path& file) {
       file.string(), mode::rtld_now | mode::rtld_local | static_cast<mode::type>(RTLD_NODELETE), failed);
   if (failed) {
     const char* cause = dlerror();
-    refuse("it cannot be loaded: " + (cause != nullptr ? cause : failed.message()));
+    refuse(explained(cause != nullptr ? cause : failed.message(), file));
   }
   if (!library.has(entry_point))
     refuse(fmt::format("it is not a Lamina plugin: it has no {}()", entry_point));
@@ -97,17 +120,55 @@ void check_descriptor(const PluginDescriptor* descriptor) {
   }
 }
 
-/// Registers all of the plugin or none of it. Returns the backends that it added.
-std::vector<std::string> register_plugin(const PluginDescriptor& descriptor, Registry& registry) {
+/// Such a kernel would never be asked, and nothing would say why.
+void check_kernel(const KernelFactory& kernel) {
+  const std::vector<std::string> ops = {
+      "conv",      "conv_input_grad", "conv_weight_grad", "matmul", "pool",
+      "pool_grad", "resample",        "resample_grad",    "map",    "reduce",
+      "copy",      "gather",          "gather_grad",      "fused"};
+  if (std::ranges::count(ops, kernel.op) == 0)
+    refuse("it has a kernel for an " + unknown_name("op", kernel.op, ops));
+  if (!kernel.make) refuse(fmt::format("its kernel for \"{}\" has no `make`", kernel.op));
+}
+
+template <class T>
+std::vector<std::string> added_names(const Catalog<T>& extended, const Catalog<T>& earlier) {
+  std::vector<std::string> added;
+  std::ranges::set_difference(extended.names(), earlier.names(), std::back_inserter(added));
+  return added;
+}
+
+/// What `extended` has beyond `registry`, a line for each kind.
+std::vector<std::string> additions(const Registry& extended, const Registry& registry) {
+  std::vector<std::string> lines;
+  const auto list = [&](const char* kind, const auto& names) {
+    if (!names.empty()) lines.push_back(fmt::format("{}: {}", kind, fmt::join(names, ", ")));
+  };
+  list("layers", added_names(extended.layers, registry.layers));
+  list("losses", added_names(extended.losses, registry.losses));
+  list("optimizers", added_names(extended.optimizers, registry.optimizers));
+  list("data sources", added_names(extended.data_sources, registry.data_sources));
+  list("communicators", added_names(extended.communicators, registry.communicators));
+  const std::vector<std::string> own = added_names(extended.backends, registry.backends);
+  std::set<std::string> kernels;
+  for (const KernelFactory& kernel : std::span(extended.kernels).subspan(registry.kernels.size())) {
+    if (std::ranges::count(own, kernel.backend) == 0) kernels.insert(kernel.op + " on " + kernel.backend);
+  }
+  list("kernels", kernels);
+  return lines;
+}
+
+/// Registers all of the plugin or none of it.
+void register_plugin(const PluginDescriptor& descriptor, Registry& registry, PluginReport& report) {
   Registry extended = registry;
   const std::string failure = failure_of([&] { descriptor.register_with(extended); });
   if (!failure.empty()) refuse("it failed to register: " + failure);
+  if (extended.kernels.size() < registry.kernels.size()) refuse("it removed other plugins' kernels");
+  std::ranges::for_each(std::span(extended.kernels).subspan(registry.kernels.size()), check_kernel);
 
-  std::vector<std::string> added;
-  std::ranges::set_difference(extended.backends.names(), registry.backends.names(),
-                              std::back_inserter(added));
+  report.backends = added_names(extended.backends, registry.backends);
+  report.additions = additions(extended, registry);
   registry = std::move(extended);
-  return added;
 }
 
 PluginReport load_plugin(const fs::path& file, Registry& registry, const std::vector<PluginReport>& earlier) {
@@ -122,7 +183,7 @@ PluginReport load_plugin(const fs::path& file, Registry& registry, const std::ve
         refuse(fmt::format("the plugin name \"{}\" is already taken by {}", other.name, other.path.string()));
       }
     }
-    report.backends = register_plugin(*descriptor, registry);
+    register_plugin(*descriptor, registry, report);
   });
   report.available = report.reason.empty();
   return report;
@@ -133,16 +194,24 @@ PluginReport load_plugin(const fs::path& file, Registry& registry, const std::ve
 std::string LoadedPlugins::where_looked() const {
   std::string text = "looked for plugins in:";
   for (const fs::path& place : searched) text += "\n  " + place.string();
-  for (const PluginReport& report : reports) {
-    if (!report.available) text += fmt::format("\n{} did not load: {}", report.path.string(), report.reason);
-  }
   return text;
 }
 
+std::vector<std::string> LoadedPlugins::refusals() const {
+  std::vector<std::string> lines;
+  for (const PluginReport& report : reports) {
+    if (!report.available)
+      lines.push_back(fmt::format("skipped {}: {}", report.path.string(), report.reason));
+  }
+  return lines;
+}
+
 std::vector<fs::path> plugin_folders() {
-  std::vector<fs::path> folders = {fs::path(boost::dll::program_location().parent_path().string()) /
-                                   "plugins"};
-  if (const char* variable = std::getenv("LAMINA_PLUGIN_PATH")) {
+  std::vector<fs::path> folders = {
+      fs::path(boost::dll::program_location().parent_path().string()) / "plugins",
+      module_folder() / "plugins"};
+  // A program that runs with another user's rights must not load what its caller names.
+  if (const char* variable = secure_getenv("LAMINA_PLUGIN_PATH")) {
     std::istringstream entries(variable);
     for (std::string entry; std::getline(entries, entry, ':');) {
       if (!entry.empty()) folders.emplace_back(entry);
@@ -168,7 +237,16 @@ LoadedPlugins load_plugins(Registry& registry, const std::vector<fs::path>& path
   };
   std::error_code ignored;
   for (const fs::path& path : paths) load_from(path, fs::is_directory(path, ignored));
-  for (const fs::path& folder : folders) load_from(folder, true);
+  for (const fs::path& folder : folders) {
+    if (folder.is_absolute()) {
+      load_from(folder, true);
+      continue;
+    }
+    loaded.reports.push_back({.name = folder,
+                              .path = folder,
+                              .reason = "a folder on LAMINA_PLUGIN_PATH must be absolute, so that what is "
+                                        "loaded never depends on the working directory"});
+  }
   return loaded;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lamina/loss.hpp>
+#include <lamina/prediction.hpp>
 
 #include "data/batch.hpp"
 #include "data/preprocessing.hpp"
@@ -8,23 +9,6 @@
 #include "tasks/scorer.hpp"
 
 namespace lamina {
-
-struct RankedClass {
-  Index id = 0;
-  std::string name;
-  double score = 0;  ///< A probability.
-};
-
-struct Detection {
-  RankedClass what;
-  Box box;  ///< In the picture's own pixels; for a tensor, in the input's.
-};
-
-using RankedClasses = std::vector<RankedClass>;
-using RegressedValues = std::vector<float>;
-using Detections = std::vector<Detection>;
-/// What a model says of one sample. A restored picture is an `Image`.
-using Prediction = std::variant<RankedClasses, RegressedValues, Detections, Image>;
 
 /// What it takes, beside the task, to make sense of a model's outputs.
 struct Reading {

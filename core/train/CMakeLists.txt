@@ -15,6 +15,7 @@ target_sources(lamina PRIVATE
   prediction.cpp
   prediction_files.cpp
   prediction_tiles.cpp
+  predictor.cpp
   profile.cpp
   recipe.cpp
   report/chart.cpp

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "config/installation.hpp"
 #include "config/keys.hpp"
 #include "formats/beatmup/import.hpp"
 #include "formats/config_file.hpp"
@@ -62,7 +63,7 @@ ModelSource imported_by(const Setting& config, const Registry& registry, int dep
   const std::optional<fs::path> absolute = path_at(config, "import");
   if (!absolute) return {};
   const Setting written = get_key(config, {"model", "import"});
-  const fs::path file = fs::path(written.origin.folder) / written.text;
+  const fs::path file = own_or_shipped(written.text, written.origin.folder);
   if (is_config(file)) {
     if (depth == deepest_import) written.origin.fail("the model imports itself");
     const Setting other = load_config(file);
@@ -128,6 +129,13 @@ ModelSource open_model(const fs::path& file, const std::vector<std::string>& ove
   drop_stale_classes(source.config, request);
   lay_over(source.config, std::move(config));
   source.config = finished(std::move(source.config), overrides);
+  return source;
+}
+
+ModelSource with_stored_classes(ModelSource source) {
+  if (get_key(source.config, {"data", "classes"}).kind != Setting::Kind::null) return source;
+  const std::vector<std::string> classes = provenance_of(source.config).classes;
+  if (!classes.empty()) set_key(source.config, {"data", "classes"}, Setting::strings(classes));
   return source;
 }
 

@@ -25,4 +25,7 @@ struct ModelSource {
                                      const std::vector<std::string>& overrides, const Registry& registry,
                                      const Setting* weights = nullptr);
 
+/// For running trained weights. Unless the config names the classes, their file does.
+[[nodiscard]] ModelSource with_stored_classes(ModelSource source);
+
 }  // namespace lamina

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_shape(const fs::path& file, const Shape& shape, const Extents& extents,
+void check_shape(const std::string& name, const Shape& shape, const Extents& extents,
                  std::optional<Index> batch) {
   const auto fits = [](Index extent, std::optional<Index> wanted) {
     return extent == wanted.value_or(extent);
@@ -26,7 +26,7 @@ void check_shape(const fs::path& file, const Shape& shape, const Extents& extent
   }
   std::string wanted = batch ? std::to_string(*batch) : "batch";
   for (const auto& extent : extents) wanted += extent ? fmt::format(", {}", *extent) : ", any";
-  throw Error(Fault::data, fmt::format("{}: the tensor has shape {}, but the model takes [{}]", file.string(),
+  throw Error(Fault::data, fmt::format("{}: the tensor has shape {}, but the model takes [{}]", name,
                                        shape_text(shape), wanted));
 }
 
@@ -63,24 +63,28 @@ std::vector<InputFiles> list_inputs(std::span<const std::string> paths, std::siz
   return groups;
 }
 
+void add_picture(const Recipe& recipe, const Picture& picture, Batch& batch) {
+  const Preprocessing& preprocessing = recipe.data.preprocessing;
+  batch.inputs.push_back(preprocessing.input(preprocessing.render(picture, preprocessing.frame(picture))));
+  batch.placements = {preprocessing.placement(picture)};
+}
+
+void add_tensor(const Recipe& recipe, HostTensor tensor, const std::string& name, Batch& batch) {
+  Extents extents = recipe.description.inputs.at(batch.inputs.size()).extents;
+  if (recipe.task->takes_any_size() && !extents.empty())
+    std::fill(extents.begin() + 1, extents.end(), std::nullopt);
+  check_shape(name, tensor.shape, extents, batch.inputs.empty() ? std::nullopt : std::optional(batch.size()));
+  batch.inputs.push_back(converted(std::move(tensor), DType::f32));
+}
+
 Batch read_inputs(const Recipe& recipe, const InputFiles& files) {
   Batch batch;
   for (const fs::path& file : files) {
-    if (!is_tensor_file(file)) {
-      const Preprocessing& preprocessing = recipe.data.preprocessing;
-      const Picture picture = preprocessing.read(file);
-      batch.inputs.push_back(
-          preprocessing.input(preprocessing.render(picture, preprocessing.frame(picture))));
-      batch.placements = {preprocessing.placement(picture)};
-      continue;
+    if (is_tensor_file(file)) {
+      add_tensor(recipe, read_npy(file), file, batch);
+    } else {
+      add_picture(recipe, recipe.data.preprocessing.read(file), batch);
     }
-    Extents extents = recipe.description.inputs.at(batch.inputs.size()).extents;
-    if (recipe.task->takes_any_size() && !extents.empty())
-      std::fill(extents.begin() + 1, extents.end(), std::nullopt);
-    HostTensor tensor = read_npy(file);
-    check_shape(file, tensor.shape, extents,
-                batch.inputs.empty() ? std::nullopt : std::optional(batch.size()));
-    batch.inputs.push_back(converted(std::move(tensor), DType::f32));
   }
   return batch;
 }

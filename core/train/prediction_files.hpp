@@ -16,6 +16,11 @@ using InputFiles = std::vector<std::filesystem::path>;
 /// The paths, with each folder replaced by the pictures in it and below it, in groups of `inputs`.
 [[nodiscard]] std::vector<InputFiles> list_inputs(std::span<const std::string> paths, std::size_t inputs);
 
+/// Adds a picture, through the recipe's preprocessing, as a batch's first input.
+void add_picture(const Recipe& recipe, const Picture& picture, Batch& batch);
+/// Adds a tensor as a batch's next input. Throws a data error that starts with `name` if it does not fit.
+void add_tensor(const Recipe& recipe, HostTensor tensor, const std::string& name, Batch& batch);
+
 /// Reads a picture through the recipe's preprocessing, and .npy tensors as they are. Throws a data error that
 /// names the file.
 [[nodiscard]] Batch read_inputs(const Recipe& recipe, const InputFiles& files);

@@ -112,7 +112,14 @@ Tiler::Tiler(const Recipe& recipe, const Registry& registry, std::optional<Index
 }
 
 Image Tiler::read(const std::filesystem::path& file) const {
-  Image image = preprocessing_.at_own_size().read(file).image;
+  return enlarged(preprocessing_.at_own_size().read(file).image);
+}
+
+Image Tiler::take(Image image) const {
+  return enlarged(preprocessing_.at_own_size().take(std::move(image)).image);
+}
+
+Image Tiler::enlarged(Image image) const {
   const Size size{form_.enlargement * image.width, form_.enlargement * image.height};
   return resized(std::move(image), size.width, size.height, Filter::bicubic);
 }

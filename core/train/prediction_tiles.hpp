@@ -16,6 +16,8 @@ class Tiler {
 
   /// The model's input for a picture file.
   [[nodiscard]] Image read(const std::filesystem::path& file) const;
+  /// The same for a picture in memory.
+  [[nodiscard]] Image take(Image image) const;
   [[nodiscard]] Image restore(Runner& runner, const Image& input) const;
   /// As `Runner::score` for a batch of one picture. Of several tiles, the loss is their mean.
   [[nodiscard]] Runner::Scored score(Runner& runner, Batch& batch) const;
@@ -31,6 +33,7 @@ class Tiler {
   /// Gives the model's outputs for the tile at a column and a row.
   using TileRun = std::function<std::vector<HostTensor>(Batch&, const Stretch&, const Stretch&)>;
 
+  [[nodiscard]] Image enlarged(Image image) const;
   [[nodiscard]] std::vector<Stretch> stretches(Index extent, Index side) const;
   [[nodiscard]] Image assemble(const Image& input, const TileRun& run) const;
   [[nodiscard]] HostTensor tile_of(const Image& image, const Stretch& column, const Stretch& row,

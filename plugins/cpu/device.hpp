@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <lamina/kernel.hpp>
+#include <lamina/threads.hpp>
 
 #include "simd/simd.hpp"
 
@@ -21,7 +22,7 @@ struct Range {
   }
 };
 
-class CpuDevice final : public HostDevice {
+class CpuDevice final : public ThreadedDevice {
  public:
   explicit CpuDevice(const DeviceOptions& options);
 
@@ -40,6 +41,8 @@ class CpuDevice final : public HostDevice {
     run_parallel(count, &task,
                  [](const void* erased, Index number) { (*static_cast<const Task*>(erased))(number); });
   }
+
+  void for_each(Index count, const std::function<void(Index)>& task) const override { parallel(count, task); }
 
  private:
   void run_parallel(Index count, const void* task, void (*call)(const void*, Index)) const;

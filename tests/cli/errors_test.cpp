@@ -146,8 +146,10 @@ BOOST_AUTO_TEST_CASE(a_missing_backend_says_where_the_program_looked) {
   std::filesystem::create_directories(path() / "bin/plugins");
   std::filesystem::copy(LAMINA_PROGRAM, path() / "bin");
   std::filesystem::copy(LAMINA_PLUGIN_DIR "/lamina_reference.so", path() / "bin/plugins");
-  std::filesystem::create_directory_symlink(std::filesystem::path(LAMINA_LIBRARY).parent_path(),
-                                            path() / "lib");
+  const std::filesystem::path libraries =
+      path() / std::filesystem::path(LAMINA_LIBRARY).parent_path().filename();
+  std::filesystem::create_directory(libraries);
+  std::filesystem::copy(LAMINA_LIBRARY, libraries);
   const std::string searched = (path() / "bin/plugins").string();
   expect_failure(shell("bin/lamina bench bare.yaml"), 4, {searched});
   expect_failure(shell("bin/lamina bench bare.yaml --backend cpu"), 4, {"\"cpu\"", searched});

@@ -1,5 +1,6 @@
 #include <cstdlib>
 
+#include "config/installation.hpp"
 #include "runtime/plugins.hpp"
 #include "support/support.hpp"
 
@@ -28,8 +29,9 @@ struct PluginFolder {
     const PluginReport& report = loaded.reports[1];
     BOOST_TEST(!report.available);
     BOOST_TEST(contains(report.reason, words), report.reason << " lacks " << words);
-    BOOST_TEST(contains(loaded.where_looked(), file.string() + " did not load: " + report.reason));
+    BOOST_TEST((loaded.refusals() == Names{"skipped " + file.string() + ": " + report.reason}));
     BOOST_TEST((registry.backends.names() == Names{"good", "later"}));
+    BOOST_TEST((registry.layers.names() == Names{"good", "later"}));
     BOOST_TEST(registry.kernels.size() == 2U);
   }
 
@@ -64,7 +66,8 @@ BOOST_AUTO_TEST_CASE(empty_entries_of_the_path_are_not_the_working_directory) {
   const std::vector<fs::path> folders = plugin_folders();
   unsetenv("LAMINA_PLUGIN_PATH");
   const fs::path beside_program = fs::canonical("/proc/self/exe").parent_path() / "plugins";
-  BOOST_TEST((folders == std::vector<fs::path>{beside_program, "/first", "/second"}));
+  BOOST_TEST(
+      (folders == std::vector<fs::path>{beside_program, module_folder() / "plugins", "/first", "/second"}));
 }
 
 BOOST_AUTO_TEST_CASE(devices_are_listed_only_on_request) {
@@ -96,7 +99,32 @@ BOOST_AUTO_TEST_CASE(some_other_library) {
 }
 
 BOOST_AUTO_TEST_CASE(a_missing_dependency) {
-  require_refusal(install("orphan", "libsample_orphan.so"), "libsample_dependency.so");
+  require_refusal(install("orphan", "libsample_orphan.so"), "it needs the library libsample_dependency.so");
+}
+
+BOOST_AUTO_TEST_CASE(a_missing_symbol) {
+  require_refusal(install("unbound", "libsample_unbound.so"),
+                  "nothing that it links defines sample_function");
+}
+
+BOOST_AUTO_TEST_CASE(a_plugin_really_built_with_the_old_strings) {
+  require_refusal(install("old", "libsample_old_strings.so"), "built with libstdc++ with the pre-C++11 ABI");
+}
+
+BOOST_AUTO_TEST_CASE(a_plugin_that_cannot_bind_because_of_its_strings) {
+  require_refusal(install("old", "libsample_old_caller.so"), "another standard library than libstdc++");
+}
+
+BOOST_AUTO_TEST_CASE(a_kernel_for_no_op) { require_refusal(install("misspells"), "did you mean \"conv\""); }
+BOOST_AUTO_TEST_CASE(a_kernel_without_a_factory) { require_refusal(install("forgets"), "has no `make`"); }
+
+BOOST_AUTO_TEST_CASE(a_layer_name_that_is_taken) {
+  require_refusal(install("takes_layer_name"), "layer name \"good\" is already taken");
+}
+
+BOOST_AUTO_TEST_CASE(a_report_says_what_a_plugin_adds) {
+  const LoadedPlugins loaded = load_plugins(registry, {install("guest")}, {});
+  BOOST_TEST((loaded.reports.at(0).additions == Names{"layers: guest", "kernels: conv on cpu"}));
 }
 
 BOOST_AUTO_TEST_CASE(another_interface_version) { require_refusal(install("newer"), "interface 999"); }

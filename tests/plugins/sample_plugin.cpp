@@ -25,7 +25,13 @@ std::vector<std::string> list_devices() {
 
 void register_with(lamina::Registry& registry) {
   registry.backends.add(behaviour(), {.list = list_devices});
-  registry.kernels.push_back({.backend = behaviour(), .op = "conv"});
+  registry.layers.add(behaviour(), {});
+  registry.kernels.push_back(
+      {.backend = behaviour() == "guest" ? "cpu" : behaviour(),
+       .op = behaviour() == "misspells" ? "cnov" : "conv",
+       .make = [](const lamina::Node&, lamina::Device&) { return lamina::decline("no"); }});
+  if (behaviour() == "forgets") registry.kernels.back().make = nullptr;
+  if (behaviour() == "takes_layer_name") registry.layers.add("good", {});
   if (behaviour() == "throws") throw std::runtime_error("out of cheese");
   if (behaviour() == "throws_number") throw 7;
   if (behaviour() == "takes_backend_name") registry.backends.add("good", {});

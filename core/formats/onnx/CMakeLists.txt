@@ -9,5 +9,7 @@ target_sources(lamina PRIVATE
 add_library(lamina_onnx MODULE codec.cpp)
 target_link_libraries(lamina_onnx PRIVATE
   lamina_internal $<IF:$<TARGET_EXISTS:ONNX::onnx_proto>,ONNX::onnx_proto,onnx_proto>)
+set_target_properties(lamina_onnx PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${lamina_module_dir})
+lamina_set_runpath(lamina_onnx "$ORIGIN/..")
 set_source_files_properties(document.cpp TARGET_DIRECTORY lamina
   PROPERTIES COMPILE_DEFINITIONS LAMINA_ONNX_MODULE="$<TARGET_FILE_NAME:lamina_onnx>")

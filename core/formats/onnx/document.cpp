@@ -2,16 +2,15 @@
 
 #include <dlfcn.h>
 
+#include "config/installation.hpp"
 #include "formats/onnx/codec.hpp"
 
 namespace lamina::onnx {
 namespace {
 
-/// The module lies beside this library, and is never unloaded.
+/// The module is never unloaded.
 const Codec& codec() {
-  Dl_info library{};
-  dladdr(reinterpret_cast<const void*>(&codec), &library);
-  const auto file = std::filesystem::path(library.dli_fname).replace_filename(LAMINA_ONNX_MODULE);
+  const std::filesystem::path file = module_folder() / LAMINA_ONNX_MODULE;
   void* module = dlopen(file.c_str(), RTLD_LAZY);
   const void* symbol = module != nullptr ? dlsym(module, "lamina_onnx_codec") : nullptr;
   if (symbol == nullptr)

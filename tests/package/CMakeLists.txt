@@ -1,0 +1,18 @@
+if(NOT LAMINA_INSTALL)
+  return()
+endif()
+
+set(prefix "${CMAKE_CURRENT_BINARY_DIR}/moved elsewhere")
+add_test(NAME package/install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} "${prefix}")
+set_tests_properties(package/install PROPERTIES FIXTURES_SETUP installed ENVIRONMENT "${LAMINA_TEST_ENVIRONMENT}")
+
+# A sanitized library cannot be loaded by a program that was built without the sanitizer.
+string(REGEX MATCH -fsanitize sanitized "${CMAKE_CXX_FLAGS}")
+foreach(compiler g++ clang++)
+  add_test(NAME package/${compiler} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/use "${prefix}" ${compiler})
+  set_tests_properties(package/${compiler} PROPERTIES
+    FIXTURES_REQUIRED installed
+    ENVIRONMENT "${LAMINA_TEST_ENVIRONMENT};OMP_WAIT_POLICY=passive"
+    SKIP_RETURN_CODE 77
+    DISABLED $<BOOL:${sanitized}>)
+endforeach()
