@@ -4,11 +4,16 @@ find_package(nlohmann_json REQUIRED)
 add_executable(lamina_program
   bench.cpp
   check.cpp
+  check_subject.cpp
   command_line.cpp
+  compare.cpp
+  comparison_page.cpp
+  comparison_text.cpp
   config_flags.cpp
   configs.cpp
   eval.cpp
   export.cpp
+  graphviz.cpp
   inspect.cpp
   invocation.cpp
   json.cpp
@@ -16,6 +21,7 @@ add_executable(lamina_program
   plugins.cpp
   predict.cpp
   progress_bar.cpp
+  shell.cpp
   stop_signals.cpp
   text.cpp
   train.cpp)

@@ -56,6 +56,7 @@ std::vector<Target> Invocation::open(const std::vector<std::string>& backends, M
                                .precision = parse_precision(precision),
                                .training = mode == Mode::training,
                                .choices = choices_};
+  if (opens_silently_) return open_backends(registry_, backends, defaults, plugins_.where_looked());
   const auto on_skip = [](std::string_view reason) {
     warn(fmt::format("skipped a backend: {}", reason.substr(0, reason.find('\n'))));
   };

@@ -35,6 +35,8 @@ class Invocation {
 
   /// Opens backends with `--threads` and `--precision`, and says what it got.
   [[nodiscard]] std::vector<Target> open(const std::vector<std::string>& backends, Mode mode);
+  /// From now on, `open` says nothing.
+  void silence_opening() { opens_silently_ = true; }
 
   /// What `open` and its devices have chosen. They abide by what is put here beforehand.
   [[nodiscard]] const std::shared_ptr<Choices>& choices() { return choices_; }
@@ -50,6 +52,7 @@ class Invocation {
   Registry registry_;
   LoadedPlugins plugins_;
   std::shared_ptr<Choices> choices_ = std::make_shared<Choices>();
+  bool opens_silently_ = false;
 };
 
 /// Throws a usage error that says how to give weights, if the recipe has none.

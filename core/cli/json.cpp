@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "cli/comparison_text.hpp"
+#include "graph/precisions.hpp"
+
 namespace lamina::cli {
 namespace {
 
@@ -55,6 +58,73 @@ Json step_fields(const StepSummary& step) {
           {"multiply_adds", step.multiply_adds},
           {"hoisted", step.hoisted},
           {"declined", step.declined}};
+}
+
+Json inspected_step_fields(const InspectedStep& step) {
+  Json json = step_fields(step);
+  json.update({{"layers", step.layers}, {"read_layout", step.read_layout}});
+  if (step.op == "transfer") json.update({{"from", step.source}, {"bytes", step.bytes}});
+  return json;
+}
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json stage_fields(const Comparison& comparison, const StageFigures& figures) {
+  if (figures.fused_into) return {{"fused_into", comparison.stages[*figures.fused_into].layer}};
+  return {{"ms", 1e3 * figures.seconds},
+          {"error", or_null(figures.error)},
+          {"own_error", or_null(figures.own_error)},
+          {"sensitive", figures.is_sensitive},
+          {"fault", figures.fault ? Json(cause_name(*figures.fault)) : Json()},
+          {"kernel", figures.kernel}};
+}
+
+/// The fields that say whether a backend agrees, and if not, where and why. Null stands for one that does.
+Json verdict_fields(const Comparison& comparison, const BackendFigures* backend) {
+  if (backend == nullptr || !backend->mismatch)
+    return {{"agree", true}, {"first_mismatch", nullptr}, {"cause", nullptr}};
+  const Mismatch& mismatch = *backend->mismatch;
+  return {{"agree", false},
+          {"first_mismatch", comparison.stages[mismatch.stage].layer},
+          {"cause", cause_name(mismatch.cause)},
+          {"in_gradient", comparison.stages[mismatch.stage].backward},
+          {"only_fused", mismatch.only_fused},
+          {"detail", mismatch.detail},
+          {"pins", mismatch.pins}};
+}
+
+Json backend_fields(const Comparison& comparison, const BackendFigures& backend) {
+  const Costs& costs = backend.costs;
+  Json json = {{"name", backend.name}};
+  json.update(verdict_fields(comparison, &backend));
+  json.update({{"devices", backend.devices},
+               {"software_renderer", backend.is_software_renderer},
+               {"precision", precision_name(backend.precision)},
+               {"tolerance", backend.tolerance},
+               {"output_error", backend.fused.output_error},
+               {"gradient_error", or_null(backend.fused.gradient_error)},
+               {"top_class_changed", or_null(backend.answers.top_class_changed)},
+               {"boxes_changed", or_null(backend.answers.boxes_changed)},
+               {"startup_ms", 1e3 * costs.startup_seconds},
+               {"run_ms", 1e3 * costs.run_seconds},
+               {"compute_ms", 1e3 * costs.compute_seconds},
+               {"transfer_ms", 1e3 * costs.transfer_seconds},
+               {"gflops", costs.gflops()},
+               {"memory_bytes", costs.memory_bytes}});
+  for (std::size_t i = 0; i < comparison.stages.size(); ++i) {
+    const Stage& stage = comparison.stages[i];
+    json["layers"].push_back({{"name", stage.layer},
+                              {"type", stage.type},
+                              {"gradient", stage.backward},
+                              {"shape", stage.shape},
+                              {"peak", stage.peak},
+                              {"unfused", stage_fields(comparison, backend.unfused.stages[i])},
+                              {"fused", stage_fields(comparison, backend.fused.stages[i])}});
+  }
+  return json;
 }
 
 }  // namespace
@@ -123,19 +193,28 @@ void print_json(const Inspection& inspection) {
          {"memory_bytes", inspection.memory_bytes},
          {"input_shape", inspection.batch[0]},
          {"layers", array_of(inspection.layers, layer_fields)},
-         {"steps", array_of(inspection.steps, step_fields)}});
+         {"steps", array_of(inspection.steps, inspected_step_fields)}});
 }
 
-void print_json(const ConformanceReport& report) {
+void print_json(const ConformanceReport& report, const std::function<std::string(const CaseResult&)>& repeat,
+                bool times) {
   Json json = {{"passed", report.count(Verdict::passed)},
                {"failed", report.count(Verdict::failed)},
                {"declined", report.count(Verdict::declined)},
                {"worst_error", report.worst_error()},
                {"variants", report.variants()},
-               {"failures", Json::array()}};
+               {"failures", Json::array()},
+               {"declines", Json::array()}};
   for (const CaseResult& result : report.cases) {
-    if (result.verdict != Verdict::failed) continue;
-    json["failures"].push_back({{"name", result.name}, {"reason", result.reason}});
+    if (result.verdict == Verdict::failed) {
+      json["failures"].push_back(
+          {{"name", result.name}, {"reason", result.reason}, {"repeat", repeat(result)}});
+    } else if (result.verdict == Verdict::declined) {
+      json["declines"].push_back({{"name", result.name}, {"reason", result.reason}});
+    } else if (times) {
+      json["times"].push_back(
+          {{"name", result.name}, {"ms", 1e3 * result.seconds}, {"cpu_ms", 1e3 * result.baseline_seconds}});
+    }
   }
   print(json);
 }
@@ -144,6 +223,16 @@ void print_json(std::span<const ShippedConfig> configs) {
   print({{"configs", array_of(configs, [](const ShippedConfig& config) -> Json {
             return {{"name", config.name}, {"path", config.path.string()}, {"summary", config.summary}};
           })}});
+}
+
+void print_json(const Comparison& comparison) {
+  Json json = verdict_fields(comparison, comparison.first_at_fault());
+  json.update({{"reference", comparison.reference},
+               {"input_shape", comparison.input},
+               {"backends", array_of(comparison.backends, [&](const BackendFigures& backend) {
+                  return backend_fields(comparison, backend);
+                })}});
+  print(json);
 }
 
 void print_json(std::span<const PluginReport> plugins) {

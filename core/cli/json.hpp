@@ -5,6 +5,7 @@
 #include "train/inspection.hpp"
 #include "train/prediction.hpp"
 #include "train/trainer.hpp"
+#include "verify/compare/comparison.hpp"
 #include "verify/conformance.hpp"
 
 // Everything that the program says in JSON. Each `print_json` writes one line to standard output.
@@ -16,7 +17,10 @@ void print_json(const Evaluation& evaluation, bool per_class);
 void print_json(const FilePrediction& prediction);
 void print_json(const BenchmarkResult& result, std::span<const StepCost> profile);
 void print_json(const Inspection& inspection);
-void print_json(const ConformanceReport& report);
+/// `repeat` gives the command that runs a case again.
+void print_json(const ConformanceReport& report, const std::function<std::string(const CaseResult&)>& repeat,
+                bool times);
+void print_json(const Comparison& comparison);
 void print_json(std::span<const PluginReport> plugins);
 void print_json(std::span<const ShippedConfig> configs);
 void print_json(std::span<const std::filesystem::path> written);

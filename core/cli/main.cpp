@@ -28,9 +28,9 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
 
 void run(std::vector<std::string> arguments) {
   std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
-  const std::vector<Command> commands = {train_command(), eval_command(),    predict_command(),
-                                         bench_command(), inspect_command(), export_command(),
-                                         check_command(), plugins_command(), configs_command()};
+  const std::vector<Command> commands = {
+      train_command(),  eval_command(),    predict_command(), bench_command(),   inspect_command(),
+      export_command(), compare_command(), check_command(),   plugins_command(), configs_command()};
   if (arguments.empty()) throw Error(Fault::usage, "no command was given\n\n" + overview(commands));
   if (arguments[0] == "--help" || arguments[0] == "help") {
     fmt::print("{}", overview(commands));

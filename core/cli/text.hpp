@@ -31,6 +31,9 @@ class Table {
   explicit Table(const std::vector<Column>& columns);
 
   void add(std::vector<std::string> row);
+  /// The headings come first.
+  [[nodiscard]] const std::vector<std::vector<std::string>>& rows() const { return rows_; }
+  [[nodiscard]] Align align(std::size_t column) const { return aligns_[column]; }
   /// To standard output.
   void print() const;
 

@@ -14,6 +14,7 @@ target_sources(lamina PRIVATE
   memory.cpp
   order_writes.cpp
   pack_blocks.cpp
+  pieces.cpp
   place.cpp
   simplify.cpp
   views.cpp

@@ -1,101 +1,169 @@
 #include "verify/conformance.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "verify/cases.hpp"
+#include "verify/sensitivity.hpp"
 #include "verify/tensors.hpp"
 
 namespace lamina {
 namespace {
 
+using verify::Results;
 using verify::Trial;
-using Results = std::vector<HostTensor>;
 
-struct Mode {
+struct PlanKind {
   const char* name;
   CompileOptions options;
 };
 
 /// A guarded plan shares no storage, so the plan that users get is run too. It comes last, once the
 /// kernels have been seen to stay in bounds.
-constexpr std::array modes = {Mode{"fused", {.optimize = true, .guard = true}},
-                              Mode{"unfused", {.optimize = false, .guard = true}},
-                              Mode{"fused, in shared storage", {.optimize = true, .guard = false}}};
+constexpr std::array plan_kinds = {PlanKind{"fused", {.optimize = true, .guard = true}},
+                                   PlanKind{"unfused", {.optimize = false, .guard = true}},
+                                   PlanKind{"fused, in shared storage", {.optimize = true, .guard = false}}};
 
-/// Runs a trial from its first states. Gives its outputs, and then the states that it assigns to.
-Results run_trial(const Trial& trial, Engine& engine, Plan& plan) {
-  for (const auto& [name, contents] : trial.states) engine.set_state(name, contents);
-  for (int run = 0; run < trial.runs; ++run) plan.run(trial.feeds);
-  Results results;
-  for (const NamedValue& output : trial.graph.outputs) results.push_back(plan.output(output.name));
-  for (const NamedValue& state : trial.graph.states) {
-    if (trial.graph.latest(state.value) != state.value) results.push_back(engine.state(state.name));
-  }
-  return results;
+constexpr double timing_budget = 0.02;
+
+double kernel_seconds(const Trial& trial, Engine& engine) {
+  const std::unique_ptr<Plan> plan = engine.compile(trial.graph);
+  std::ignore = run_fragment(trial, engine, *plan);
+  const std::vector<double> steps = verify::step_seconds(*plan, trial.feeds, timing_budget);
+  return std::reduce(steps.begin(), steps.end());
 }
 
-/// Raises `worst` to the largest error, and throws if one is too large. Integers may have none.
-void compare(const Results& actual, const Results& expected, double tolerance, double& worst) {
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const DType dtype = expected[i].dtype;
-    const bool real = dtype == DType::f32 || dtype == DType::f16 || dtype == DType::bf16;
-    const double error = relative_error(actual[i], expected[i]);
-    worst = std::max(worst, error);
-    if (error > (real ? tolerance : 0)) {
-      throw Error(Fault::mismatch, fmt::format("result {}, {} {}, has a relative error of {:.2g}", i,
-                                               dtype_name(dtype), shape_text(expected[i].shape), error));
-    }
-  }
-}
+/// One case on its way through the kinds of plan.
+class Examination {
+ public:
+  Examination(const NamedCase& chosen, const CaseEngines& engines, std::uint64_t seed,
+              const std::function<void(const std::string&)>& on_stage)
+      : build_(chosen.second),
+        engines_(engines),
+        on_stage_(on_stage),
+        trial_(chosen.first, seed, precision_of(*engines.subject)),
+        result_{.name = chosen.first} {}
 
-CaseResult run_case(const std::string& name, const Trial& trial, Engine& subject, Engine& reference) {
-  CaseResult result{.name = name};
-  std::optional<Results> expected;
-  std::set<std::string> variants;
-  for (const Mode& mode : modes) {
-    std::unique_ptr<Plan> plan;
+  std::optional<CaseResult> run(const std::vector<std::string>& ops) {
     try {
-      plan = subject.compile(trial.graph, mode.options);
-      for (const StepReport& step : plan->steps()) {
-        if (!step.variant.empty()) variants.insert(fmt::format("{}: {}", op_name(step.node), step.variant));
-      }
-      if (!expected)
-        expected = run_trial(trial, reference, *reference.compile(trial.graph, {.optimize = false}));
-      const Results actual = run_trial(trial, subject, *plan);
-      compare(actual, *expected, conformance_tolerance(precision_of(subject)), result.error);
-      if (&mode == modes.data() && run_trial(trial, subject, *plan) != actual) {
-        throw Error(Fault::mismatch, "a second run gave other bits");
-      }
+      build_(trial_);
+      const auto is_wanted = [&](const Node& node) { return std::ranges::count(ops, op_name(node)) > 0; };
+      if (!ops.empty() && std::ranges::none_of(trial_.graph.nodes, is_wanted)) return {};
+      examine();
     } catch (const std::exception& error) {
       const auto* ours = dynamic_cast<const Error*>(&error);
-      const bool declined = !plan && ours != nullptr && ours->fault() == Fault::backend;
-      result.verdict = declined ? Verdict::declined : Verdict::failed;
-      result.reason = fmt::format("{}: {}", mode.name, error.what());
-      break;
+      const bool declined = may_decline_ && ours != nullptr && ours->fault() == Fault::backend;
+      result_.verdict = declined ? Verdict::declined : Verdict::failed;
+      result_.reason = context_ + error.what();
+    } catch (...) {
+      result_.verdict = Verdict::failed;
+      result_.reason = context_ + "it threw something that is not a std::exception";
+    }
+    result_.variants.assign(variants_.begin(), variants_.end());
+    result_.reached_plugin =
+        engines_.reached_plugin != nullptr && std::exchange(*engines_.reached_plugin, false);
+    return result_;
+  }
+
+ private:
+  void examine() {
+    if (trial_.audit) {
+      on_stage_("checking its gradients");
+      trial_.audit(trial_, *engines_.reference);
+    }
+    for (const PlanKind& kind : plan_kinds) run_plan(kind);
+    if (engines_.baseline == nullptr) return;
+    on_stage_("being timed");
+    result_.seconds = kernel_seconds(trial_, *engines_.subject);
+    result_.baseline_seconds = kernel_seconds(trial_, *engines_.baseline);
+  }
+
+  void run_plan(const PlanKind& kind) {
+    Engine& subject = *engines_.subject;
+    context_ = fmt::format("{}: ", kind.name);
+    on_stage_(fmt::format("compiling the plan that is {}", kind.name));
+    may_decline_ = true;
+    const std::unique_ptr<Plan> plan = subject.compile(trial_.graph, kind.options);
+    may_decline_ = false;
+    std::set<std::string> variants;
+    for (const StepReport& step : plan->steps()) {
+      if (!step.variant.empty()) variants.insert(fmt::format("{}: {}", op_name(step.node), step.variant));
+    }
+    variants_.insert(variants.begin(), variants.end());
+    if (expected_.empty()) consult_reference();
+
+    on_stage_(fmt::format("running {}", fmt::join(variants, "; ")));
+    const Results actual = run_fragment(trial_, subject, *plan);
+    compare(actual);
+    if (&kind == plan_kinds.data() && run_fragment(trial_, subject, *plan) != actual) {
+      throw Error(Fault::mismatch, "a second run gave other bits");
     }
   }
-  result.variants.assign(variants.begin(), variants.end());
-  return result;
-}
 
-std::map<std::string, verify::BuildCase> choose_cases(const ConformanceOptions& options) {
-  const verify::CaseTable table(options.seed, options.long_set);
-  std::map<std::string, verify::BuildCase> chosen;
+  void consult_reference() {
+    on_stage_("the reference ran");
+    expected_ = run_plainly(trial_, *engines_.reference);
+    if (trial_.may_be_sensitive) {
+      allowed_ = allowed_errors(trial_, expected_, trial_.precision, *engines_.reference);
+      return;
+    }
+    for (const HostTensor& tensor : expected_) {
+      const bool real =
+          tensor.dtype == DType::f32 || tensor.dtype == DType::f16 || tensor.dtype == DType::bf16;
+      allowed_.push_back(real ? conformance_tolerance(trial_.precision) : 0);
+    }
+  }
+
+  void compare(const Results& actual) {
+    for (std::size_t i = 0; i < expected_.size(); ++i) {
+      const ErrorSum error = ErrorSum().add(actual[i], expected_[i]);
+      result_.error = std::max(result_.error, error.relative());
+      if (!error.exceeds(allowed_[i])) continue;
+      throw Error(Fault::mismatch, fmt::format("result {}, {} {}, has a relative error of {:.2g}; {}", i,
+                                               dtype_name(expected_[i].dtype), shape_text(expected_[i].shape),
+                                               error.relative(), difference_text(actual[i], expected_[i])));
+    }
+  }
+
+  const verify::BuildCase& build_;
+  const CaseEngines& engines_;
+  const std::function<void(const std::string&)>& on_stage_;
+  Trial trial_;
+  CaseResult result_;
+  Results expected_;
+  std::vector<double> allowed_;
+  std::set<std::string> variants_;
+  std::string context_;      ///< What starts a reason.
+  bool may_decline_ = true;  ///< Whether a backend error now says "I cannot", and not that something broke.
+};
+
+}  // namespace
+
+std::vector<NamedCase> choose_cases(const ConformanceOptions& options) {
+  verify::CaseTable table(options.seed, options.long_set);
+  for (const auto& [name, build] : options.extra) table.add(name, build);
+  std::vector<NamedCase> chosen;
   Index matches = 0;
   for (const auto& entry : table.cases()) {
     const auto is_in_name = [&](const std::string& text) {
       return entry.first.find(text) != std::string::npos;
     };
     if (!options.filters.empty() && std::ranges::none_of(options.filters, is_in_name)) continue;
-    if (matches++ % options.shard.count == options.shard.first - 1) chosen.insert(entry);
+    if (!options.names.empty() && std::ranges::count(options.names, entry.first) == 0) continue;
+    if (matches++ % options.shard.count == options.shard.first - 1) chosen.emplace_back(entry);
   }
   return chosen;
 }
 
-}  // namespace
+std::optional<CaseResult> run_case(const NamedCase& chosen, const CaseEngines& engines,
+                                   const ConformanceOptions& options,
+                                   const std::function<void(const std::string&)>& on_stage) {
+  return Examination(chosen, engines, options.seed, on_stage).run(options.ops);
+}
 
 Precision precision_of(const Engine& engine) {
   Precision coarsest = Precision::fp32;
@@ -132,14 +200,13 @@ std::map<std::string, int> ConformanceReport::variants() const {
 bool ConformanceReport::ok() const { return count(Verdict::failed) == 0 && count(Verdict::passed) > 0; }
 
 ConformanceReport check_conformance(Engine& subject, Engine& reference, const ConformanceOptions& options) {
-  const auto chosen = choose_cases(options);
-
-  ConformanceReport report;
-  for (const auto& [name, build] : chosen) {
-    Trial trial(name, options.seed, precision_of(subject));
-    build(trial);
-    report.cases.push_back(run_case(name, trial, subject, reference));
-    if (options.on_result) options.on_result(report.cases.back(), report.cases.size(), chosen.size());
+  const std::vector<NamedCase> chosen = choose_cases(options);
+  ConformanceReport report{.precision = precision_of(subject)};
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const auto result = run_case(chosen[i], {&subject, &reference}, options, [](const std::string&) {});
+    if (!result) continue;
+    report.cases.push_back(*result);
+    if (options.on_result) options.on_result(*result, i + 1, chosen.size());
   }
   return report;
 }

@@ -5,7 +5,7 @@
 #include <lamina/builder.hpp>
 #include <lamina/device.hpp>
 
-#include "runtime/plan.hpp"
+#include "verify/fragment.hpp"
 
 namespace lamina::verify {
 
@@ -20,8 +20,8 @@ struct Interval {
 inline constexpr Interval positive{0.25, 1};
 inline constexpr Interval small_integers{-3, 4, true};
 
-/// The graph of one conformance case, with the tensors that it runs on.
-class Trial {
+/// Builds the fragment of one conformance case.
+class Trial : public Fragment {
  public:
   /// The name and the seed decide every random number.
   Trial(const std::string& name, std::uint64_t seed, Precision rounding = Precision::fp32);
@@ -45,11 +45,11 @@ class Trial {
   /// Checks y, and its gradient for each of `wanted`.
   void check_with_gradients(const Value& y, const std::vector<Value>& wanted, Interval range = {});
 
-  Graph graph;
-  Feeds feeds;
-  Feeds states;
-  int runs = 1;  ///< How many times the graph runs before it is compared.
   bool after_conv = false;
+  /// Its tensors were not chosen to keep clear of cancellation and ties, so it gets `allowed_errors`.
+  bool may_be_sensitive = false;
+  /// A check that needs only the reference, and comes first. It throws if the case fails.
+  std::function<void(Trial&, Engine& reference)> audit;
   /// Random f32 elements have no more bits than this keeps, so that storing them rounds nothing.
   Precision precision;
 

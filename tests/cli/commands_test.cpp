@@ -295,7 +295,8 @@ BOOST_AUTO_TEST_CASE(messages_go_to_standard_error_unless_quiet) {
 }
 
 BOOST_AUTO_TEST_CASE(each_commands_help_has_an_example) {
-  for (const std::string name : {"train", "eval", "predict", "bench", "inspect", "check", "plugins"}) {
+  for (const std::string name :
+       {"train", "eval", "predict", "bench", "inspect", "compare", "check", "plugins"}) {
     BOOST_TEST(succeed(name + " --help").find("Example:\n  lamina " + name) != std::string::npos);
     BOOST_TEST(succeed(name + " -h") == succeed(name + " --help"));
     BOOST_TEST(succeed("--help").find("\n  " + name + " ") != std::string::npos);

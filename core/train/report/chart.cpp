@@ -90,19 +90,31 @@ std::string grid_svg(const Axis& across, const Axis& up, const Chart& chart) {
     svg +=
         fmt::format(R"(<text x="{:.1f}" y="{}">{:.0f}</text>)", across.place(tick), bottom + 16, tick + 0.0);
   }
-  return svg += fmt::format(R"(<text x="{}" y="{}">step</text>)", (left + right) / 2, bottom + 34);
+  return svg += fmt::format(R"(<text x="{}" y="{}">{}</text>)", (left + right) / 2, bottom + 34,
+                            escaped(chart.across));
 }
 
 std::string series_svg(const Series& series, const Axis& across, const Axis& up, const Chart& chart) {
   std::string line;
   std::string dots;
   for (const auto& [step, value] : series.points) {
+    const std::string name = chart.labels.empty() ? fmt::format("step {:.0f}", step)
+                                                  : escaped(chart.labels.at(static_cast<std::size_t>(step)));
+    if (std::isinf(value) && !chart.labels.empty()) {
+      dots += fmt::format(
+          R"(<path class="mark" d="M{:.1f} {}l6 6m0 -6l-6 6"><title>{}: not finite</title></path>)",
+          across.place(step) - 3, top - 8, name);
+    }
     if (!std::isfinite(value)) continue;
     line += fmt::format("{:.1f},{:.1f} ", across.place(step), up.place(value));
     if (!series.marked && series.points.size() > 1) continue;
-    dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}"><title>step {:.0f}: {}</title></circle>)",
-                        across.place(step), up.place(value), series.points.size() > 40 ? 1.5 : 3, step,
+    dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="{}"><title>{}: {}</title></circle>)",
+                        across.place(step), up.place(value), series.points.size() > 40 ? 1.5 : 3, name,
                         value_text(value, chart));
+  }
+  if (series.flagged) {
+    dots += fmt::format(R"(<path class="mark flag" d="M{:.1f} {}V{}"/>)", across.place(*series.flagged), top,
+                        bottom);
   }
   return fmt::format(R"(<polyline points="{}"/>{})", line, dots);
 }
@@ -115,7 +127,8 @@ std::string chart_html(const Chart& chart) {
   std::string legend;
   std::string svg = grid_svg(across, up, chart);
   for (const Series& series : chart.series) {
-    const char* colour = series.marked ? "validation" : "training";
+    const char* usual = series.marked ? "validation" : "training";
+    const std::string colour = series.colour.empty() ? usual : series.colour;
     legend += fmt::format(R"( <span class="{}">{}</span>)", colour, escaped(series.name));
     svg += fmt::format(R"(<g class="{}">{}</g>)", colour, series_svg(series, across, up, chart));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,9 @@ struct Series {
 
   std::string name;
   std::vector<Point> points;
-  bool marked = false;  ///< Each point gets a dot, which tells its value when pointed at.
+  bool marked = false;            ///< Each point gets a dot, which tells its value when pointed at.
+  std::string colour;             ///< A class of the style sheet. By default, `marked` picks one of two.
+  std::optional<double> flagged;  ///< A step at which a line is drawn across the chart.
 };
 
 struct Chart {
@@ -22,6 +25,9 @@ struct Chart {
   double steps = 1;  ///< Where the horizontal axis ends.
   bool shares = false;
   bool may_be_logarithmic = false;
+  std::string across = "step";  ///< What the horizontal axis counts.
+  std::vector<std::string>
+      labels;  ///< A name for each step, if they have names. Infinities then get a cross.
 };
 
 /// A figure with the chart in SVG.

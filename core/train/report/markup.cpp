@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "data/png.hpp"
+#include "report_style.hpp"
 
 namespace lamina {
 
@@ -20,6 +21,25 @@ std::string escaped(std::string_view text) {
     }
   }
   return html;
+}
+
+std::string section(std::string_view heading, std::string_view note, std::string_view body) {
+  return fmt::format("<h2>{}</h2>\n<p>{}</p>\n{}\n", heading, note, body);
+}
+
+std::string page_html(std::string_view title, std::string_view body) {
+  return fmt::format(R"(<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{} - Lamina</title>
+<style>
+{}</style>
+{}
+</html>
+)",
+                     escaped(title), report_style, body);
 }
 
 std::string picture_url(Image picture, Index side) {

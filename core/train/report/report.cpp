@@ -7,7 +7,6 @@
 
 #include "data/loader.hpp"
 #include "formats/yaml.hpp"
-#include "report_style.hpp"
 #include "train/report/chart.hpp"
 #include "train/report/markup.hpp"
 
@@ -17,10 +16,6 @@ namespace {
 constexpr std::size_t most_classes_listed = 40;
 constexpr std::size_t most_classes_crossed = 25;
 constexpr Index thumbnail_side = 192;
-
-std::string section(std::string_view heading, std::string_view note, std::string_view body) {
-  return fmt::format("<h2>{}</h2>\n<p>{}</p>\n{}\n", heading, note, body);
-}
 
 std::string summary(const Report& report) {
   const RunState& state = *report.state;
@@ -162,21 +157,12 @@ std::string gallery(const Report& report) {
 
 std::string report_html(const Report& report) {
   const Breakdown& breakdown = report.validation->breakdown;
-  return fmt::format(R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{} - Lamina</title>
-<style>
-{}</style>
-{}{}{}{}{}<details><summary>Config</summary><pre>{}</pre></details>
-</html>
-)",
-                     escaped(report.title), report_style, summary(report), curves(report),
-                     class_table(breakdown),
-                     confusion_matrix(breakdown.confusion, {.classes = report.data->validation.classes}),
-                     gallery(report), escaped(yaml_text(report.recipe->config)));
+  return page_html(
+      report.title,
+      fmt::format("{}{}{}{}{}<details><summary>Config</summary><pre>{}</pre></details>", summary(report),
+                  curves(report), class_table(breakdown),
+                  confusion_matrix(breakdown.confusion, {.classes = report.data->validation.classes}),
+                  gallery(report), escaped(yaml_text(report.recipe->config))));
 }
 
 }  // namespace lamina
