@@ -12,6 +12,7 @@ build_packages=(
   libonnx-dev libprotobuf-dev
   libhwy-dev libopenblas-openmp-dev
   ocl-icd-opencl-dev opencl-clhpp-headers libegl-dev libgles-dev
+  mpich libmpich-dev
 )
 
 # install_packages NAME... installs those of the Debian packages that are missing, and says which.

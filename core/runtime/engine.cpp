@@ -7,10 +7,8 @@
 
 namespace lamina {
 
-Engine::Engine(std::vector<Target> targets, std::vector<Communicator*> communicators)
-    : targets_(std::move(targets)),
-      communicators_(std::move(communicators)),
-      storage_(std::make_unique<Storage>(targets_)) {}
+Engine::Engine(std::vector<Target> targets, std::vector<Team> teams)
+    : targets_(std::move(targets)), teams_(std::move(teams)), storage_(std::make_unique<Storage>(targets_)) {}
 
 Engine::~Engine() = default;
 
@@ -34,7 +32,7 @@ std::unique_ptr<Plan> Engine::compile(Graph graph, const CompileOptions& options
   for (const NamedValue& state : compilation.graph.states) {
     storage_->homes()[state.name] = compilation.homes.at(state.value.id);
   }
-  return make_replay(std::move(compilation), std::move(memory), *storage_, communicators_);
+  return make_replay(std::move(compilation), std::move(memory), *storage_, teams_);
 }
 
 void Engine::release_scratch() { storage_->release_scratch(); }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <lamina/communicator.hpp>
 #include <lamina/graph.hpp>
 
 #include "compile/target.hpp"
 #include "runtime/plan.hpp"
+#include "runtime/team.hpp"
 
 namespace lamina {
 
@@ -14,8 +14,8 @@ class Storage;
 /// memory. It must outlive its plans, and one thread at a time uses it and them.
 class Engine {
  public:
-  /// A collective's `group` is an index into `communicators`.
-  explicit Engine(std::vector<Target> targets, std::vector<Communicator*> communicators = {});
+  /// A collective's `group` is an index into `teams`.
+  explicit Engine(std::vector<Target> targets, std::vector<Team> teams = {});
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
@@ -35,7 +35,7 @@ class Engine {
 
  private:
   std::vector<Target> targets_;
-  std::vector<Communicator*> communicators_;
+  std::vector<Team> teams_;
   std::unique_ptr<Storage> storage_;
 };
 

@@ -28,6 +28,7 @@ struct StepTime {
   std::size_t step = 0;  ///< Its place in `Plan::steps`.
   double start = 0;
   double seconds = 0;
+  double in_flight = 0;  ///< For the start of a collective: the seconds until it had finished.
 };
 
 /// A compiled graph: a flat list of prepared kernels.

@@ -12,22 +12,17 @@ namespace {
 
 /// The host's side of a transfer or a collective.
 struct Staging {
-  std::vector<std::byte> send;
-  std::vector<std::byte> receive;
-  std::unique_ptr<Request> request;
+  std::shared_ptr<Message> message = std::make_shared<Message>();
+  const Team* team = nullptr;
 };
 
 class Replay final : public Plan {
  public:
-  Replay(Compilation compilation, MemoryPlan memory, Storage& storage,
-         std::span<Communicator* const> communicators)
-      : compilation_(std::move(compilation)),
-        memory_(std::move(memory)),
-        storage_(&storage),
-        communicators_(communicators) {
+  Replay(Compilation compilation, MemoryPlan memory, Storage& storage, std::span<const Team> teams)
+      : compilation_(std::move(compilation)), memory_(std::move(memory)), storage_(&storage), teams_(teams) {
     for (const Step& step : compilation_.steps) {
       const auto* start = step.node.as<CollectiveStart>();
-      if (start != nullptr && (start->group < 0 || start->group >= std::ssize(communicators))) {
+      if (start != nullptr && (start->group < 0 || start->group >= std::ssize(teams))) {
         throw Error(Fault::backend, fmt::format("layer \"{}\" needs a communicator", step.node.layer));
       }
     }
@@ -63,6 +58,12 @@ class Replay final : public Plan {
         times.push_back({at, start.count(), device(step.target).time(actions_[at])});
       }
     });
+    for (StepTime& time : times) {
+      const Node& node = compilation_.steps[time.step].node;
+      if (node.as<CollectiveStart>() == nullptr) continue;
+      const Message& message = *stagings_.at(node.outputs[0].id).message;
+      time.in_flight = std::chrono::duration<double>(message.finished - origin).count() - time.start;
+    }
     return times;
   }
 
@@ -190,26 +191,25 @@ class Replay final : public Plan {
     const DeviceSpan source = span_of(node.inputs[0]);
     const DeviceSpan target = span_of(node.outputs[0]);
     if (node.as<CollectiveWait>() != nullptr) {
-      Staging* staging = &stagings_[node.inputs[0].id];
-      staging->receive.resize(target.view.bytes);
+      const Staging& staging = stagings_.at(node.inputs[0].id);
+      staging.message->receive.resize(target.view.bytes);
       return [staging, target] {
-        std::ignore = staging->request->wait_until(Request::Time::max());
-        target.upload(staging->receive);
+        staging.team->wait(staging.message);
+        target.upload(staging.message->receive);
       };
     }
-    Staging* staging = &stagings_[node.outputs[0].id];
-    staging->send.resize(source.view.bytes);
+    Staging& staging = stagings_[node.outputs[0].id];
+    staging.message->send.resize(source.view.bytes);
     if (const auto* start = node.as<CollectiveStart>()) {
-      return [staging, source, start, dtype = node.inputs[0].dtype,
-              communicator = communicators_[start->group]] {
-        source.download(staging->send);
-        staging->request =
-            communicator->start(start->kind, start->root, dtype, staging->send, staging->receive);
+      staging.team = &teams_[start->group];
+      return [staging, source, start, dtype = node.inputs[0].dtype] {
+        source.download(staging.message->send);
+        staging.team->start(staging.message, start->kind, dtype, start->root);
       };
     }
-    return [staging, source, target] {
-      source.download(staging->send);
-      target.upload(staging->send);
+    return [message = staging.message, source, target] {
+      source.download(message->send);
+      target.upload(message->send);
     };
   }
 
@@ -238,7 +238,7 @@ class Replay final : public Plan {
   Compilation compilation_;
   MemoryPlan memory_;
   Storage* storage_;
-  std::span<Communicator* const> communicators_;
+  std::span<const Team> teams_;
   std::unique_ptr<Binding> binding_;
   std::optional<std::uint64_t> hoisted_version_;
   std::map<int, Staging> stagings_;  ///< By the id of the ticket, or of the transfer's result.
@@ -251,8 +251,8 @@ class Replay final : public Plan {
 }  // namespace
 
 std::unique_ptr<Plan> make_replay(Compilation compilation, MemoryPlan memory, Storage& storage,
-                                  std::span<Communicator* const> communicators) {
-  return std::make_unique<Replay>(std::move(compilation), std::move(memory), storage, communicators);
+                                  std::span<const Team> teams) {
+  return std::make_unique<Replay>(std::move(compilation), std::move(memory), storage, teams);
 }
 
 }  // namespace lamina

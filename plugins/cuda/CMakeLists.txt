@@ -10,12 +10,12 @@ foreach(header cuda nvrtc cublas_v2 cudnn)
 endforeach()
 
 # The part that works with no driver, which the tests also link.
-add_library(lamina_cuda_compiler STATIC compiler.cpp library.cpp)
+add_library(lamina_cuda_compiler STATIC compiler.cpp)
 set_target_properties(lamina_cuda_compiler PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_include_directories(lamina_cuda_compiler PUBLIC .)
 target_include_directories(lamina_cuda_compiler SYSTEM PUBLIC
   ${LAMINA_cuda_INCLUDE} ${LAMINA_nvrtc_INCLUDE} ${LAMINA_cublas_v2_INCLUDE})
-target_link_libraries(lamina_cuda_compiler PUBLIC lamina_gpu_kernels ${CMAKE_DL_LIBS})
+target_link_libraries(lamina_cuda_compiler PUBLIC lamina_gpu_kernels lamina_on_demand)
 
 find_package(Threads REQUIRED)
 lamina_add_plugin(cuda context.cpp device.cpp driver.cpp matmul.cpp module.cpp plugin.cpp transfers.cpp)

@@ -62,8 +62,10 @@ Graph overlapped_collectives() {
 BOOST_AUTO_TEST_SUITE(collectives)
 
 BOOST_AUTO_TEST_CASE(they_start_and_end_where_the_graph_says) {
-  PairedCommunicator communicator;
-  Engine engine(open_backends(plugin_registry(), {"cpu"}), {&communicator});
+  auto owned = std::make_unique<PairedCommunicator>();
+  const PairedCommunicator& communicator = *owned;
+  const Team team(std::move(owned), 1);
+  Engine engine(open_backends(plugin_registry(), {"cpu"}), {team});
   const auto plan = engine.compile(overlapped_collectives());
   plan->run({{"x", vector_of({1, 2})}});
   BOOST_TEST(floats(plan->output("sum")) == std::vector<float>({51, 52}));
@@ -71,6 +73,8 @@ BOOST_AUTO_TEST_CASE(they_start_and_end_where_the_graph_says) {
   BOOST_TEST(floats(plan->output("part")) == std::vector<float>({102}));
   BOOST_TEST(communicator.calls ==
              std::vector<std::string>({"start", "start", "start", "wait", "wait", "wait"}));
+  // Of 8 bytes, two ranks send all to sum them, all to gather them, and half to scatter their sum.
+  BOOST_TEST(team.traffic().bytes == 20);
 }
 
 BOOST_AUTO_TEST_CASE(they_need_a_communicator) {
