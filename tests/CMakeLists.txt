@@ -31,6 +31,6 @@ function(lamina_add_test name)
   endforeach()
 endfunction()
 
-foreach(folder core model train cli data detect onnx backends compare plugins gpu gpu_kernels embed package cuda)
+foreach(folder core model train cli data detect onnx distributed backends compare plugins gpu gpu_kernels embed package cuda)
   add_subdirectory(${folder})
 endforeach()

@@ -50,11 +50,14 @@ void run(Invocation& call) {
   const BenchmarkOptions options{.warmup = call.count("warmup", 0),
                                  .steps = call.count("steps"),
                                  .profile = shows_profile || call.flags().has("trace")};
-  const Recipe recipe = call.recipe();
-  const Workload workload = choose_workload(recipe, call.flags().has("train"), call.count("batch"));
-  Runner runner(recipe, call.registry(), call.open(recipe.backends, workload.mode()));
+  const bool trains = call.flags().has("train");
+  const Recipe recipe = trains ? call.join([&] { return call.recipe(); }) : call.recipe();
+  const Workload workload = choose_workload(recipe, trains, call.count("batch"));
+  Runner runner = call.runner(recipe, workload.mode());
   const BenchmarkResult result = advising(runner, batch_choice(workload, "use --batch "),
                                           [&] { return benchmark(runner, workload, options); });
+
+  if (!call.leads()) return;
 
   const auto costs = shows_profile ? step_costs(runner.profiles().front()) : std::vector<StepCost>();
   if (call.json()) {
@@ -66,6 +69,7 @@ void run(Invocation& call) {
     fmt::print("median {:.3f} ms  p95 {:.3f} ms  {:.1f} images/s  start-up {:.0f} ms  memory {}\n",
                1e3 * result.median_seconds, 1e3 * result.p95_seconds, result.images_per_second(),
                1e3 * result.startup_seconds, bytes_text(result.peak_bytes));
+    if (result.shared_step) fmt::print("{}\n", shared_step_text(*result.shared_step));
   }
   call.write_trace(runner);
 }

@@ -5,7 +5,9 @@
 #include "cli/progress_bar.hpp"
 #include "cli/text.hpp"
 #include "config/keys.hpp"
+#include "train/distributed/agreement.hpp"
 #include "train/fitting.hpp"
+#include "train/prediction_tiles.hpp"
 #include "train/run_folder.hpp"
 
 namespace lamina::cli {
@@ -47,7 +49,7 @@ void check_held_out(Invocation& call, const Recipe& recipe, const Dataset& datas
     throw Error(Fault::data,
                 doubt + ": the data or the seed has changed. Give samples that it has not seen with --data");
   }
-  Invocation::warn(doubt);
+  call.caution(doubt);
 }
 
 void print_classes(const Breakdown& breakdown, const Reading& reading) {
@@ -71,20 +73,26 @@ void print_classes(const Breakdown& breakdown, const Reading& reading) {
 }
 
 void run(Invocation& call) {
-  const Recipe recipe = recipe_with_data(call);
+  const Recipe recipe = call.join([&] { return recipe_with_data(call); });
   require_weights(recipe);
-  Runner runner(recipe, call.registry(), call.open(recipe.backends, Mode::inference));
+  Runner runner = call.runner(recipe, Mode::inference);
   call.start_trace(runner);
 
   ProgressBar bar(call.quiet(), "images");
   const Dataset dataset = open_validation_set(recipe, call.registry(), bar.for_reading());
-  for (const std::string& note : dataset.notes) Invocation::warn(note);
+  for (const std::string& note : dataset.notes) call.caution(note);
   if (!recipe.data.val) check_held_out(call, recipe, dataset);
-  const auto workloads = [&](Index batch) { return pass_workloads(Purpose::score, dataset, batch); };
+  if (runner.team().size() > 1) {
+    require_agreement(runner.team(), {{"the samples", fingerprint(dataset)}}, Fault::data);
+    runner.plan({Purpose::predict, sample_shapes(recipe)});
+    runner.states().require_same_start();
+  }
+  const auto workloads = [&](Index batch) { return scoring_workloads(dataset, batch, runner.seat()); };
   const Evaluation evaluation = advising(runner, {recipe.train.batch, workloads, "use --batch "}, [&] {
     return evaluate_model(runner, dataset, [&](const Progress& progress) { bar.update("eval", progress); });
   });
   bar.clear();
+  if (!call.leads()) return;
   const bool per_class = call.flags().has("per-class");
   if (call.json()) {
     print_json(evaluation, per_class);

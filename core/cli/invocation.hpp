@@ -1,7 +1,10 @@
 #pragma once
 
+#include <utility>
+
 #include "cli/command_line.hpp"
 #include "runtime/plugins.hpp"
+#include "train/distributed/job.hpp"
 #include "train/runner.hpp"
 
 namespace lamina::cli {
@@ -14,7 +17,7 @@ class Invocation {
   [[nodiscard]] const std::vector<std::string>& operands() const { return line_.operands; }
   [[nodiscard]] Options& flags() { return flags_; }
   [[nodiscard]] bool json() { return flags_.has("json"); }
-  [[nodiscard]] bool quiet() { return flags_.has("quiet"); }
+  [[nodiscard]] bool quiet() { return flags_.has("quiet") || !leads(); }
   /// An option that counts something.
   [[nodiscard]] std::optional<Index> count(const std::string& name, Index least = 1);
 
@@ -24,7 +27,20 @@ class Invocation {
   /// A line on standard error, unless `--quiet`.
   void note(const std::string& message);
   /// The same, even with `--quiet`.
+  void caution(const std::string& message);
+  /// The same, from any rank.
   static void warn(const std::string& message);
+
+  /// Reads the recipe of work that ranks can share. If a launcher started several, it meets them, and checks
+  /// that they agree.
+  [[nodiscard]] Recipe join(const std::function<Recipe()>& read);
+  /// Whether this is the process that prints and writes.
+  [[nodiscard]] bool leads() const { return !job_ || job_->all().leads(); }
+  [[nodiscard]] Team team() const { return job_ ? job_->all() : Team(); }
+  /// Opens the recipe's backends for this rank.
+  [[nodiscard]] Runner runner(const Recipe& recipe, Mode mode);
+  /// For ending the job, if `join` found one.
+  [[nodiscard]] std::optional<Job> take_job() { return std::exchange(job_, {}); }
 
   /// The config of the first operand, with the overrides and the options that stand for its keys.
   [[nodiscard]] ModelSource source() { return source(line_.operands.at(0)); }
@@ -53,6 +69,9 @@ class Invocation {
   LoadedPlugins plugins_;
   std::shared_ptr<Choices> choices_ = std::make_shared<Choices>();
   bool opens_silently_ = false;
+  std::optional<Job> job_;
+  HostShare host_;
+  std::optional<std::vector<std::string>> held_notes_;  ///< Until it is known which rank this is.
 };
 
 /// Throws a usage error that says how to give weights, if the recipe has none.

@@ -127,6 +127,15 @@ Json backend_fields(const Comparison& comparison, const BackendFigures& backend)
   return json;
 }
 
+Json shared_step_fields(const SharedStep& step) {
+  return {{"ranks", step.ranks},
+          {"step_ms", 1e3 * step.seconds},
+          {"compute_ms", 1e3 * step.compute_seconds()},
+          {"communication_ms", 1e3 * step.traffic.seconds},
+          {"exposed_ms", 1e3 * step.traffic.exposed_seconds},
+          {"bytes_sent", std::llround(step.traffic.bytes)}};
+}
+
 }  // namespace
 
 void print_json(const TrainingResult& result) {
@@ -134,6 +143,7 @@ void print_json(const TrainingResult& result) {
   json.update(evaluation_fields(result.last_epoch.validation));
   json["images_per_s"] = result.last_epoch.images_per_second;
   json["folder"] = result.folder.string();
+  if (const auto& step = result.last_epoch.shared_step) json.update(shared_step_fields(*step));
   print(json);
 }
 
@@ -174,6 +184,7 @@ void print_json(const BenchmarkResult& result, std::span<const StepCost> profile
                {"peak_bytes", result.peak_bytes},
                {"input_shape", result.batch},
                {"steps", result.steps}};
+  if (result.shared_step) json.update(shared_step_fields(*result.shared_step));
   for (const StepCost& cost : profile) {
     json["profile"].emplace_back(step_fields(cost.step))["median_ms"] = 1e3 * cost.seconds;
   }
@@ -253,15 +264,29 @@ std::string chrome_trace(const std::list<Profile>& profiles) {
     for (const Profile::Run& run : profile.runs) {
       for (const StepTime& time : run.times) {
         const StepSummary& step = profile.steps[time.step];
-        // "X" is an event with a duration. Times are in microseconds.
+        const bool is_exposed = step.op.starts_with("collective");
+        // "X" is an event with a duration, and "b" and "e" bound one that may overlap others. Times are in
+        // microseconds.
+        const double start = 1e6 * (run.start + time.start);
         events.push_back({{"name", step.layer + " " + step.op},
-                          {"cat", step.op},
+                          {"cat", is_exposed ? "exposed" : step.op},
                           {"ph", "X"},
-                          {"ts", 1e6 * (run.start + time.start)},
+                          {"ts", start},
                           {"dur", 1e6 * time.seconds},
                           {"pid", 0},
                           {"tid", 0},
                           {"args", step_fields(step)}});
+        if (time.in_flight == 0) continue;
+        const std::size_t id = events.size();
+        for (const auto& [phase, at] : {std::pair("b", start), {"e", start + 1e6 * time.in_flight}}) {
+          events.push_back({{"name", step.layer},
+                            {"cat", "communication"},
+                            {"ph", phase},
+                            {"id", id},
+                            {"ts", at},
+                            {"pid", 0},
+                            {"tid", 0}});
+        }
       }
     }
   }

@@ -26,7 +26,15 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
   throw Error(Fault::usage, unknown_name("command", name, names));
 }
 
-void run(std::vector<std::string> arguments) {
+/// A command that is to run.
+struct Call {
+  void (*run)(Invocation&);
+  CommandLine line;
+  bool lists_plugins = false;
+};
+
+/// Returns nothing if the arguments only ask for a text, which it prints.
+std::optional<Call> interpret(std::vector<std::string> arguments) {
   std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
   const std::vector<Command> commands = {
       train_command(),  eval_command(),    predict_command(), bench_command(),   inspect_command(),
@@ -34,46 +42,61 @@ void run(std::vector<std::string> arguments) {
   if (arguments.empty()) throw Error(Fault::usage, "no command was given\n\n" + overview(commands));
   if (arguments[0] == "--help" || arguments[0] == "help") {
     fmt::print("{}", overview(commands));
-    return;
+    return {};
   }
   if (arguments[0] == "--version") {
     fmt::print("lamina {}\n", LAMINA_VERSION);
-    return;
+    return {};
   }
   const Command& command = find_command(commands, arguments[0]);
   CommandLine line = parse_command_line(command, {arguments.begin() + 1, arguments.end()});
   if (line.flags.find("help") != nullptr) {
     fmt::print("{}", help_text(command));
-    return;
+    return {};
   }
-  Invocation invocation(std::move(line));
-  // Before any config is read, since one that needs such a plugin would only say that a name is unknown.
-  if (command.name != "plugins") std::ranges::for_each(invocation.plugins().refusals(), Invocation::warn);
-  command.run(invocation);
+  return Call{command.run, std::move(line), command.name == "plugins"};
 }
 
-int report(Fault fault, const std::string& message) {
+Outcome attempt(const std::function<void()>& work) {
+  const auto failure = [](Fault fault, const char* message) {
+    return Outcome{static_cast<int>(fault), message};
+  };
+  try {
+    work();
+    return std::fflush(stdout) == 0 ? Outcome{} : failure(Fault::other, "cannot write to standard output");
+  } catch (const Error& error) {
+    return failure(error.fault(), error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(Fault::other, "out of memory");
+  } catch (const std::exception& error) {
+    return failure(Fault::other, error.what());
+  }
+}
+
+void report(const std::string& message) {
   // Results first, where both streams go to one place.
   std::fflush(stdout);
   std::istringstream lines("lamina: " + message);
   for (std::string line; std::getline(lines, line);) std::fputs((printable(line) + "\n").c_str(), stderr);
-  return static_cast<int>(fault);
+}
+
+int run(const std::vector<std::string>& arguments) {
+  std::optional<Invocation> invocation;
+  const Outcome outcome = attempt([&] {
+    std::optional<Call> call = interpret(arguments);
+    if (!call) return;
+    invocation.emplace(std::move(call->line));
+    // Before any config is read, since one that needs such a plugin would only say that a name is unknown.
+    if (!call->lists_plugins) std::ranges::for_each(invocation->plugins().refusals(), Invocation::warn);
+    call->run(*invocation);
+  });
+  if (std::optional<Job> job = invocation ? invocation->take_job() : std::nullopt)
+    return std::move(*job).conclude(outcome, report);
+  if (outcome.status != 0) report(outcome.message);
+  return outcome.status;
 }
 
 }  // namespace
 }  // namespace lamina::cli
 
-int main(int argc, char** argv) {
-  using lamina::Fault;
-  using lamina::cli::report;
-  try {
-    lamina::cli::run({argv + 1, argv + argc});
-    return std::fflush(stdout) == 0 ? 0 : report(Fault::other, "cannot write to standard output");
-  } catch (const lamina::Error& error) {
-    return report(error.fault(), error.what());
-  } catch (const std::bad_alloc&) {
-    return report(Fault::other, "out of memory");
-  } catch (const std::exception& error) {
-    return report(Fault::other, error.what());
-  }
-}
+int main(int argc, char** argv) { return lamina::cli::run({argv + 1, argv + argc}); }

@@ -53,6 +53,13 @@ std::string metrics_text(std::span<const Metric> metrics) {
   return fmt::to_string(fmt::join(parts, "  "));
 }
 
+std::string shared_step_text(const SharedStep& step) {
+  return fmt::format(
+      "a step: compute {:.2f} ms  communication {:.2f} ms, of which exposed {:.2f} ms  sent {} a rank",
+      1e3 * step.compute_seconds(), 1e3 * step.traffic.seconds, 1e3 * step.traffic.exposed_seconds,
+      bytes_text(static_cast<Index>(step.traffic.bytes)));
+}
+
 Table::Table(const std::vector<Column>& columns) : widths_(columns.size()) {
   std::vector<std::string> headings;
   for (const Column& column : columns) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tasks/task.hpp"
+#include "train/distributed/cost_meter.hpp"
 
 namespace lamina::cli {
 
@@ -18,6 +19,8 @@ namespace lamina::cli {
 [[nodiscard]] std::string clock_text(double seconds);
 /// "loss 0.2104  top1 92.41%".
 [[nodiscard]] std::string metrics_text(std::span<const Metric> metrics);
+/// Where a step's time went, on one line.
+[[nodiscard]] std::string shared_step_text(const SharedStep& step);
 
 /// Rows of cells, printed in columns as wide as they need to be.
 class Table {

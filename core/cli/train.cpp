@@ -42,16 +42,19 @@ std::optional<Checkpoint> resume(Invocation& call, const RunFolder& folder, cons
                                          (folder.path() / RunFolder::config_name).string());
   for (const std::string& change : check_changes(checkpoint->state.settings, recipe.config, advice))
     call.note(change);
-  *call.choices() = checkpoint->state.choices;
+  Choices& choices = *call.choices() = checkpoint->state.choices;
+  // What suited a rank's share of its host and of the batch no longer does.
+  if (checkpoint->state.ranks != call.team().size())
+    std::erase_if(choices, [](const auto& choice) { return choice.first != "precision"; });
   return checkpoint;
 }
 
 void run(Invocation& call) {
   const std::filesystem::path config = choose_config(call);
-  const Recipe recipe = read_recipe(call.source(config), call.registry());
-  RunFolder folder = choose_folder(call, config);
+  const Recipe recipe = call.join([&] { return read_recipe(call.source(config), call.registry()); });
+  RunFolder folder = RunFolder::shared(call.team(), [&] { return choose_folder(call, config); });
   std::optional<Checkpoint> checkpoint = resume(call, folder, recipe);
-  Runner runner(recipe, call.registry(), call.open(recipe.backends, Mode::training));
+  Runner runner = call.runner(recipe, Mode::training);
   call.start_trace(runner);
 
   ProgressBar bar(call.quiet(), "images");
@@ -63,16 +66,19 @@ void run(Invocation& call) {
     call.note(fmt::format("{}: loss {:#.4g}  {:.0f} images/s; validation: {}",
                           epoch_title(epoch.epoch, epoch.epochs), epoch.train_loss, epoch.images_per_second,
                           metrics_text(epoch.validation.metrics)));
+    if (epoch.shared_step) call.note(shared_step_text(*epoch.shared_step));
   };
-  const TrainingResult result = train_model(runner, folder,
-                                            {.checkpoint = std::move(checkpoint),
-                                             .choices = call.choices(),
-                                             .on_note = [&](const std::string& note) { call.note(note); },
-                                             .on_warning = Invocation::warn,
-                                             .on_reading = bar.for_reading(),
-                                             .must_stop = stop_was_signalled,
-                                             .on_step = show_step,
-                                             .on_epoch = show_epoch});
+  const TrainingResult result =
+      train_model(runner, folder,
+                  {.checkpoint = std::move(checkpoint),
+                   .choices = call.choices(),
+                   .on_note = [&](const std::string& note) { call.note(note); },
+                   .on_warning = [&](const std::string& warning) { call.caution(warning); },
+                   .on_reading = bar.for_reading(),
+                   .must_stop = stop_was_signalled,
+                   .on_step = show_step,
+                   .on_epoch = show_epoch});
+  if (!call.leads()) return;
   if (call.json()) {
     print_json(result);
   } else {

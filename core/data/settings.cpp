@@ -60,7 +60,7 @@ int Loading::foreground_threads() const {
   if (workers > 0) return workers;
   cpu_set_t allowed{};
   sched_getaffinity(0, sizeof allowed, &allowed);
-  return std::clamp(usable_cores(CPU_COUNT(&allowed)), 1, 32);
+  return std::clamp(cores > 0 ? cores : usable_cores(CPU_COUNT(&allowed)), 1, 32);
 }
 
 bool DataSettings::mixes() const { return augmentation && augmentation->mixes(); }

@@ -15,6 +15,7 @@ struct Loading {
   Index cache_bytes = Index{1} << 30U;  ///< Of decoded pictures, for each set.
   bool verifies = true;                 ///< Whether every picture is read before the work starts.
   bool skips_unreadable = true;
+  int cores = 0;  ///< The process's share of its host's; 0 if it has them all.
 
   /// The threads that work beside a model.
   [[nodiscard]] int background_threads() const;

@@ -11,5 +11,6 @@ target_sources(lamina PRIVATE
   replay.cpp
   scratch.cpp
   storage.cpp
+  team.cpp
   threads.cpp)
 target_link_libraries(lamina PRIVATE Boost::filesystem ${CMAKE_DL_LIBS})

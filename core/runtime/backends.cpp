@@ -14,9 +14,10 @@ namespace {
 struct Choice {
   std::string backend;
   DeviceOptions options;
+  int place = 0;  ///< Among the devices that are like the one that the options name.
 };
 
-Choice parse_choice(std::string_view text, DeviceOptions options) {
+Choice parse_choice(std::string_view text, DeviceOptions options, int place) {
   if (const auto at = text.find('@'); at != std::string_view::npos) {
     options.precision = parse_precision(text.substr(at + 1));
     text = text.substr(0, at);
@@ -28,17 +29,23 @@ Choice parse_choice(std::string_view text, DeviceOptions options) {
       throw Error(Fault::usage, fmt::format("backend \"{}\": a device's number must follow the colon", text));
     }
     text = text.substr(0, colon);
+    place = 0;
   }
-  return {std::string(text), options};
+  return {std::string(text), options, place};
 }
 
-Target open_target(const Registry& registry, const Backend& backend, const Choice& choice) {
-  const int index = choice.options.index;
-  const Index devices = std::ssize(backend.list());
-  if (index >= devices) {
+Target open_target(const Registry& registry, const Backend& backend, Choice choice) {
+  int& index = choice.options.index;
+  const std::vector<std::string> devices = backend.list();
+  if (index >= std::ssize(devices)) {
     throw Error(Fault::backend, fmt::format("backend \"{}\" has no device {}: it has {}, numbered from 0",
-                                            choice.backend, index, devices));
+                                            choice.backend, index, devices.size()));
   }
+  std::vector<int> alike;
+  for (int other = index; other < std::ssize(devices); ++other) {
+    if (devices[other] == devices[index]) alike.push_back(other);
+  }
+  index = alike[choice.place % alike.size()];
   Target target{.name = index == 0 ? choice.backend : fmt::format("{}:{}", choice.backend, index),
                 .device = backend.open(choice.options)};
   target.reopen = [open = backend.open, options = choice.options](Precision precision) mutable {
@@ -61,7 +68,7 @@ Error missing(const std::string& what, const Registry& registry, const std::stri
   return {Fault::backend, message};
 }
 
-Target open_best(const Registry& registry, const DeviceOptions& options, const std::string& where_looked) {
+Target open_best(const Registry& registry, const Choice& choice, const std::string& where_looked) {
   std::vector<std::string> names = registry.backends.names();
   const auto priority = [&](const std::string& name) { return registry.backends.find(name)->priority; };
   std::erase_if(names, [&](const std::string& name) { return priority(name) < 0; });
@@ -72,7 +79,7 @@ Target open_best(const Registry& registry, const DeviceOptions& options, const s
   std::string reasons;
   for (const std::string& name : names) {
     try {
-      return open_target(registry, *registry.backends.find(name), {name, options});
+      return open_target(registry, *registry.backends.find(name), {name, choice.options, choice.place});
     } catch (const Error& error) {
       reasons += fmt::format("\n  {}: {}", name, error.what());
     }
@@ -81,7 +88,7 @@ Target open_best(const Registry& registry, const DeviceOptions& options, const s
 }
 
 Target open_choice(const Registry& registry, const Choice& choice, const std::string& where_looked) {
-  if (choice.backend == "auto") return open_best(registry, choice.options, where_looked);
+  if (choice.backend == "auto") return open_best(registry, choice, where_looked);
   const Backend* backend = registry.backends.find(choice.backend);
   if (backend == nullptr)
     throw missing(fmt::format("the backend \"{}\"", choice.backend), registry, where_looked);
@@ -110,13 +117,13 @@ void require_trainable(Precision precision) {
 
 std::vector<Target> open_backends(const Registry& registry, const std::vector<std::string>& names,
                                   const DeviceOptions& defaults, const std::string& where_looked,
-                                  const std::function<void(const std::string&)>& on_skip) {
+                                  const std::function<void(const std::string&)>& on_skip, int place) {
   if (names.empty()) throw Error(Fault::usage, "the list of backends is empty");
   std::vector<Target> targets;
   std::vector<std::string> reasons;
   for (const std::string& name : names) {
     try {
-      targets.push_back(open_choice(registry, parse_choice(name, defaults), where_looked));
+      targets.push_back(open_choice(registry, parse_choice(name, defaults, place), where_looked));
     } catch (const Error& error) {
       if (error.fault() != Fault::backend) throw;
       reasons.emplace_back(error.what());

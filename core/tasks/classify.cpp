@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -54,6 +56,16 @@ class Accuracy final : public Scorer {
     const auto labels = batch.targets.values<std::int32_t>();
     for (Index sample = 0; sample < std::ssize(labels); ++sample)
       count(scores_of(outputs[0], sample), labels[sample]);
+  }
+
+  void merge(const Team& team) override {
+    mistakes_.merge(team, samples_);
+    samples_ = team.total(samples_);
+    for (Index& hits : hits_) hits = team.total(hits);
+    std::vector<std::array<Index, 3>> cells;
+    for (const auto& [cell, count] : std::exchange(confusion_, {}))
+      cells.push_back({cell.first, cell.second, count});
+    for (const auto& [wanted, given, count] : team.joined(cells)) confusion_[{wanted, given}] += count;
   }
 
   [[nodiscard]] std::vector<Metric> metrics() const override {

@@ -31,6 +31,13 @@ class AbsoluteError final : public Scorer {
     }
   }
 
+  void merge(const Team& team) override {
+    mistakes_.merge(team, samples_);
+    samples_ = team.total(samples_);
+    total_ = team.total(total_);
+    count_ = team.total(count_);
+  }
+
   [[nodiscard]] std::vector<Metric> metrics() const override { return {{"mae", total_ / count_}}; }
   [[nodiscard]] double merit() const override { return -total_ / count_; }
   [[nodiscard]] Breakdown breakdown() const override { return {.mistakes = mistakes_.kept()}; }

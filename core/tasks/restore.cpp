@@ -56,6 +56,13 @@ class Fidelity final : public Scorer {
     }
   }
 
+  void merge(const Team& team) override {
+    mistakes_.merge(team, samples_);
+    samples_ = team.total(samples_);
+    own_total_ = team.total(own_total_);
+    bicubic_total_ = team.total(bicubic_total_);
+  }
+
   [[nodiscard]] std::vector<Metric> metrics() const override {
     return {{"psnr", merit()}, {"bicubic_psnr", bicubic_total_ / static_cast<double>(samples_)}};
   }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "data/batch.hpp"
+#include "runtime/team.hpp"
 
 namespace lamina {
 
@@ -33,6 +34,9 @@ class WorstMistakes {
     return kept_.size() < most || badness > kept_.back().badness;
   }
   void add(Mistake mistake);
+  /// Keeps the worst of all ranks. This one has seen so many `samples`, which follow those of the ranks
+  /// before it.
+  void merge(const Team& team, Index samples);
   [[nodiscard]] const std::vector<Mistake>& kept() const { return kept_; }
 
  private:
@@ -66,6 +70,8 @@ class Scorer {
   virtual ~Scorer() = default;
 
   virtual void add(std::span<const HostTensor> outputs, const Batch& batch) = 0;
+  /// Makes it as if it had been given all ranks' batches, one rank after another. Every rank must call it.
+  virtual void merge(const Team& team) = 0;
   /// Their names and order are the same before the first batch as after it.
   [[nodiscard]] virtual std::vector<Metric> metrics() const = 0;
   /// Of two models, the better has the higher merit.

@@ -5,6 +5,18 @@ target_sources(lamina PRIVATE
   checkpoint.cpp
   config_changes.cpp
   datasets.cpp
+  distributed/agreement.cpp
+  distributed/buckets.cpp
+  distributed/job.cpp
+  distributed/launcher.cpp
+  distributed/lazy.cpp
+  distributed/rank_copies.cpp
+  distributed/reconcile.cpp
+  distributed/settings.cpp
+  distributed/share_loader.cpp
+  distributed/sharded.cpp
+  distributed/shards.cpp
+  distributed/sharing.cpp
   evaluation.cpp
   fitting.cpp
   initialization.cpp

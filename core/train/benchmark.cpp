@@ -16,15 +16,16 @@ constexpr Budget warmup_budget{.least_steps = 1, .seconds = 0.5};
 constexpr Budget timing_budget{.least_steps = 5, .seconds = 3};
 constexpr Index most_profiled_steps = 30;
 
-/// The seconds that each step took. A step is told whether more follow.
-std::vector<double> repeat(const std::function<void(bool more)>& step, std::optional<Index> count,
-                           Budget budget = {}) {
+/// The seconds that each step took. A step is told whether more follow, which the first rank decides.
+std::vector<double> repeat(const Team& team, const std::function<void(bool more)>& step,
+                           std::optional<Index> count, Budget budget = {}) {
   if (count) budget = {.least_steps = *count};
   std::vector<double> times;
   const Stopwatch total;
   for (bool more = budget.least_steps > 0; more;) {
-    more = std::ssize(times) + 1 < budget.least_steps || total.seconds() < budget.seconds;
     const Stopwatch watch;
+    const bool goes_on = std::ssize(times) + 1 < budget.least_steps || total.seconds() < budget.seconds;
+    more = team.each(goes_on ? 1 : 0)[0] != 0;
     step(more);
     times.push_back(watch.seconds());
   }
@@ -72,33 +73,42 @@ Workload choose_workload(const Recipe& recipe, bool train, std::optional<Index> 
 
 BenchmarkResult benchmark(Runner& runner, const Workload& workload, const BenchmarkOptions& options) {
   runner.reserve({&workload, 1});
-  Batch batch = random_batch(runner.recipe(), runner.registry(), workload);
+  Batch batch = random_batch(runner.recipe(), runner.registry(),
+                             {workload.purpose, runner.seat().held_shapes(workload.batch)});
+  const Team& team = runner.team();
   Index steps_taken = 0;
   // The last step announces no batch: a device would keep its copy for a run that never comes.
   const auto step = [&](bool more) {
     if (workload.purpose == Purpose::predict) {
       std::ignore = runner.predict(batch);
     } else {
-      runner.train(batch, {steps_taken++, runner.recipe().train.learning_rate, workload.purpose},
+      runner.train(batch,
+                   {.step = steps_taken++,
+                    .learning_rate = runner.recipe().train.learning_rate,
+                    .purpose = workload.purpose,
+                    .samples = workload.size()},
                    [&] { return more ? &batch : nullptr; });
     }
   };
 
   step(true);
   const double startup_seconds = options.startup.seconds();
-  repeat([&](bool /*more*/) { step(true); }, options.warmup, warmup_budget);
-  const std::vector<double> times = repeat(step, options.steps, timing_budget);
+  repeat(team, [&](bool /*more*/) { step(true); }, options.warmup, warmup_budget);
+  const CostMeter meter(team);
+  const std::vector<double> times = repeat(team, step, options.steps, timing_budget);
+  const std::optional<SharedStep> shared_step = meter.per_step(std::ssize(times));
   if (options.profile) {
     const Index count = std::min<Index>(std::ssize(times), most_profiled_steps);
     runner.profile_runs(count);
-    repeat(step, count);
+    repeat(team, step, count);
   }
   return {.batch = workload.batch[0],
           .steps = std::ssize(times),
           .median_seconds = quantile(times, 0.5),
           .p95_seconds = quantile(times, 0.95),
           .startup_seconds = startup_seconds,
-          .peak_bytes = runner.plan(workload).memory_bytes()};
+          .peak_bytes = runner.plan(workload).memory_bytes(),
+          .shared_step = shared_step};
 }
 
 }  // namespace lamina

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "train/distributed/cost_meter.hpp"
 #include "train/runner.hpp"
 
 namespace lamina {
@@ -26,8 +27,12 @@ struct BenchmarkResult {
   double p95_seconds = 0;
   double startup_seconds = 0;  ///< Up to the end of the first step.
   Index peak_bytes = 0;
+  std::optional<SharedStep> shared_step;
 
-  [[nodiscard]] double images_per_second() const { return static_cast<double>(batch[0]) / median_seconds; }
+  /// Among ranks it goes by the mean step, since some strategies send on only a few of the steps.
+  [[nodiscard]] double images_per_second() const {
+    return static_cast<double>(batch[0]) / (shared_step ? shared_step->seconds : median_seconds);
+  }
 };
 
 /// Times the very step that training or predicting runs, on random data.

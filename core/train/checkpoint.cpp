@@ -33,12 +33,25 @@ void each_number(State& state, const Visit& visit) {
   visit("event_bytes", state.event_bytes);
 }
 
+/// The same for those that are left out of a checkpoint while they have their first values.
+template <class State, class Visit>
+void each_optional_number(State& state, const Visit& visit) {
+  const RunState first;
+  visit("ranks", state.ranks, first.ranks);
+  visit("reconciled_step", state.reconciled_step, first.reconciled_step);
+  visit("lazy_interval", state.lazy.interval, first.lazy.interval);
+  visit("lazy_waited", state.lazy.waited, first.lazy.waited);
+}
+
 }  // namespace
 
 void add_run_state(ModelFile& model, const RunState& state, NamedTensors training) {
   Setting& progress = model.progress = Setting::map();
   each_number(state, [&](const char* key, auto number) {
     progress.set(key, Setting::number(static_cast<double>(number)));
+  });
+  each_optional_number(state, [&](const char* key, auto number, auto first) {
+    if (number != first) progress.set(key, Setting::number(static_cast<double>(number)));
   });
   progress.set("data", Setting::string(state.data));
   progress.set("devices", Setting::strings(state.devices));
@@ -63,6 +76,9 @@ Checkpoint read_checkpoint(const std::filesystem::path& file, const Registry& re
   Options progress(model.progress);
   each_number(state, [&]<class T>(const char* key, T& number) {
     number = progress.get<T>(key, std::is_integral_v<T> ? non_negative : Range{});
+  });
+  each_optional_number(state, [&]<class T>(const char* key, T& number, T first) {
+    number = progress.get_or<T>(key, first, {.low = static_cast<double>(first)});
   });
   if (state.validated_step > state.step)
     progress.fail("validated_step", "the run cannot have validated a step that it has not taken");

@@ -24,6 +24,11 @@ struct RunState {
   double best_loss = 0;  ///< It decides between equal merits, which a small validation set often gives.
   std::vector<TracePoint> trace;
 
+  int ranks = 1;
+  Index reconciled_step =
+      0;  ///< The step at which the ranks last made their models one. Twice would round twice.
+  LazyPace lazy;
+
   Index metrics_rows = 0;  ///< What the logs held, so that lines written after the checkpoint can be dropped.
   Index event_bytes = 0;
 

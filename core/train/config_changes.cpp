@@ -15,8 +15,11 @@ bool is_among(const std::string& key, std::initializer_list<std::string_view> ke
 
 void gather(const Setting& setting, const std::string& key, RunSettings& values) {
   if (is_among(key, {"backends", "data.cache_mb", "data.unreadable", "data.verify", "data.workers",
-                     "train.checkpoint_minutes", "train.log_every"}))
+                     "distributed.bucket_kb", "distributed.communicator", "distributed.timeout",
+                     "distributed.wire", "train.checkpoint_minutes", "train.log_every"}))
     return;
+  // These learn the same, and from the same checkpoints.
+  if (key == "distributed.strategy" && is_among(setting.text, {"allreduce", "sharded"})) return;
   if (setting.kind == Setting::Kind::scalar && !setting.text.starts_with('/')) values[key] = setting.text;
   for (std::size_t i = 0; i < setting.items.size(); ++i) {
     const Setting& item = setting.items[i];

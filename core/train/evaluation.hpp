@@ -20,6 +20,13 @@ struct MeanLoss {
     samples += batch_size;
   }
 
+  MeanLoss& operator+=(const MeanLoss& other) {
+    total += other.total;
+    weight += other.weight;
+    samples += other.samples;
+    return *this;
+  }
+
   [[nodiscard]] double mean() const { return total / weight; }
 };
 
@@ -38,7 +45,11 @@ struct Evaluation {
   Breakdown breakdown;
 };
 
-/// Scores the model on each sample once.
+/// The plans that a rank needs to score its run of the samples, where the ranks together take `batch` at
+/// once.
+[[nodiscard]] std::vector<Workload> scoring_workloads(const Dataset& dataset, Index batch, const Seat& seat);
+
+/// Scores the model on each sample once. The runner's ranks share them, and each gets the whole result.
 [[nodiscard]] Evaluation evaluate_model(Runner& runner, const Dataset& dataset,
                                         const std::function<void(const Progress&)>& on_batch = {});
 

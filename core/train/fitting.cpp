@@ -59,7 +59,8 @@ void advise(const Error& error, Runner& runner, const BatchChoice& choice) {
   // If the size that failed can be planned and allocated, it was a launch that failed, and only launching
   // tells.
   const bool failed_in_launch = try_size(runner, choice, choice.size, false) == Fit::fits;
-  if (failed_in_launch && !ran_out) return;
+  // One rank cannot launch a training step without the others.
+  if (failed_in_launch && (!ran_out || runner.seat().ranks > 1)) return;
 
   const Index size = fitting_size(runner, choice, failed_in_launch);
   if (size > 0) {

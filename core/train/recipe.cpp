@@ -79,7 +79,8 @@ Recipe read_recipe(const ModelSource& source, const Registry& registry) {
                 .weights_file = read_weights_file(model, source),
                 .imported_weights = source.weights,
                 .data = std::move(data),
-                .train = std::move(settings)};
+                .train = std::move(settings),
+                .distributed = read_distributed_settings(root.section("distributed"), registry)};
   if (recipe.task_name == "classify" &&
       train.section("loss").find<std::string>("type") == "binary_cross_entropy") {
     train.fail("loss",

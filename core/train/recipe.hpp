@@ -2,6 +2,7 @@
 
 #include "data/settings.hpp"
 #include "formats/model_file.hpp"
+#include "train/distributed/settings.hpp"
 #include "train/initialization.hpp"
 #include "train/model_source.hpp"
 #include "train/settings.hpp"
@@ -21,6 +22,7 @@ struct Recipe {
   std::shared_ptr<const StoredWeights> imported_weights;  ///< They count if there is no such file.
   DataSettings data;
   TrainSettings train;
+  DistributedSettings distributed;
   Setting config;  ///< What it was read from, with absolute paths.
 
   [[nodiscard]] bool has_weights() const { return weights_file || imported_weights; }

@@ -80,6 +80,25 @@ RunFolder RunFolder::numbered(const std::string& name, Use use) {
   return RunFolder(numbered_path(name, number), use);
 }
 
+RunFolder RunFolder::shared(const Team& team, const std::function<RunFolder()>& choose) {
+  RunFolder folder = team.leads() ? choose() : RunFolder();
+  const std::string resumed =
+      team.joined(std::vector{folder.has_checkpoint() ? folder.path_.string() : ""})[0];
+  if (team.leads() || resumed.empty()) return folder;
+  folder.path_ = resumed;
+  folder.use_ = Use::watch;
+  if (!fs::exists(folder.path_ / last_name)) {
+    throw Error(Fault::data,
+                fmt::format("{} is not on this rank's host; to resume, every rank must be able to read it",
+                            (folder.path_ / last_name).string()));
+  }
+  return folder;
+}
+
+bool RunFolder::has_checkpoint() const {
+  return use_ == Use::watch || (use_ == Use::resume && lock_ && fs::exists(path_ / last_name));
+}
+
 void RunFolder::claim() {
   lock_ = lock_folder(path_);
   const auto holds = [&](const char* name) { return fs::exists(path_ / name); };
@@ -95,7 +114,7 @@ void RunFolder::claim() {
 }
 
 std::optional<Checkpoint> RunFolder::checkpoint(const Registry& registry) const {
-  if (use_ == Use::start || !lock_ || !fs::exists(path_ / last_name)) return {};
+  if (!has_checkpoint()) return {};
   return read_checkpoint(path_ / last_name, registry);
 }
 

@@ -13,12 +13,16 @@ class RunFolder {
   static constexpr const char* best_name = "best.safetensors";
   static constexpr const char* last_name = "last.safetensors";
 
-  enum class Use : std::uint8_t { start, resume };
+  /// To watch is to read the checkpoint of a folder that another rank of the job has.
+  enum class Use : std::uint8_t { start, resume, watch };
 
   /// To start in a folder that holds a run is a usage error. Nothing is written before `open`.
   explicit RunFolder(std::filesystem::path path, Use use = Use::start);
   /// `runs/NAME-N`. To start, N will be above those that are there; to resume, it is the highest.
   [[nodiscard]] static RunFolder numbered(const std::string& name, Use use);
+
+  /// The one that the first rank chooses. The others never write to it.
+  [[nodiscard]] static RunFolder shared(const Team& team, const std::function<RunFolder()>& choose);
 
   /// Empty for a new numbered folder, until it is open.
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -31,6 +35,7 @@ class RunFolder {
  private:
   RunFolder() = default;
   void claim();
+  [[nodiscard]] bool has_checkpoint() const;
 
   std::filesystem::path path_;
   std::string name_;

@@ -52,7 +52,7 @@ RunLog& RunRecord::log() {
 }
 
 void RunRecord::add_step(const MeanLoss& loss) {
-  RunLog& logs = log();
+  if (writes()) log();
   const Index step = state_.step++;
   if (!std::isfinite(loss.mean())) {
     // The first loss comes before any update, so no rate can be to blame for it.
@@ -66,22 +66,30 @@ void RunRecord::add_step(const MeanLoss& loss) {
   TracePoint& point = state_.trace.back();
   point.step = static_cast<float>(state_.step);
   point.loss += (static_cast<float>(loss.mean()) - point.loss) / ++point.steps;
+  if (!writes()) return;
   if (state_.step % stride == 0 || state_.step == timeline_.steps())
-    logs.add_step(state_.step, learning_rate(step), point.loss);
+    log().add_step(state_.step, learning_rate(step), point.loss);
   if (const auto every = recipe_.train.log_every; every && state_.step % *every == 0) {
-    logs.add({timeline_.epoch_of(step), state_.step, learning_rate(step), loss.mean()});
+    log().add({timeline_.epoch_of(step), state_.step, learning_rate(step), loss.mean()});
   }
 }
 
-void RunRecord::add_validation(const Evaluation& validation) {
+void RunRecord::reconcile() {
+  if (runner_.seat().ranks == 1 || state_.reconciled_step == state_.step) return;
+  runner_.reconcile();
+  state_.reconciled_step = state_.step;
+}
+
+void RunRecord::add_validation(const Evaluation& validation, const std::optional<SharedStep>& steps) {
   Snapshot snapshot = checked_snapshot();
   if (!std::isfinite(validation.metrics[0].value) || std::isnan(validation.merit))
     diverged("the validation loss");
   // A best model without a checkpoint beside it would look like a finished run's.
   if (saved_step_ == 0) save_checkpoint(snapshot);
   const Index epoch = timeline_.epoch_of(state_.step - 1);
-  log().add(
-      {epoch, state_.step, learning_rate(state_.step - 1), state_.epoch_loss.mean(), validation.metrics});
+  if (writes())
+    log().add(
+        {epoch, state_.step, learning_rate(state_.step - 1), state_.epoch_loss.mean(), validation.metrics});
   state_.validated_step = state_.step;
   state_.epoch_loss = {};
 
@@ -92,9 +100,9 @@ void RunRecord::add_validation(const Evaluation& validation) {
     state_.best_loss = loss;
     state_.best_epoch = epoch;
     state_.best_merit = merit;
-    write_model_file(folder_.path() / RunFolder::best_name, model_file(snapshot.weights));
+    if (writes()) write_model_file(folder_.path() / RunFolder::best_name, model_file(snapshot.weights));
   }
-  write_report(validation);
+  if (writes()) write_report(validation, steps);
   save_checkpoint(std::move(snapshot));
 }
 
@@ -107,6 +115,11 @@ Snapshot RunRecord::checked_snapshot() const {
 }
 
 void RunRecord::save_checkpoint(Snapshot snapshot) {
+  if (!writes()) {
+    saved_step_ = state_.step;
+    return;
+  }
+  state_.lazy = runner_.lazy_pace();
   state_.metrics_rows = log().rows();
   state_.event_bytes = log().event_bytes();
   state_.choices = *choices_;
@@ -123,14 +136,15 @@ ModelFile RunRecord::model_file(NamedTensors weights) const {
   return model;
 }
 
-void RunRecord::write_report(const Evaluation& validation) {
+void RunRecord::write_report(const Evaluation& validation, const std::optional<SharedStep>& steps) {
   Report report{.title = std::filesystem::canonical(folder_.path()).filename().string(),
                 .recipe = &recipe_,
                 .data = &data_,
                 .state = &state_,
                 .steps = timeline_.steps(),
                 .epochs = log().epochs(),
-                .validation = &validation};
+                .validation = &validation,
+                .shared_step = steps};
   for (const TracePoint& point : state_.trace) {
     report.learning_rates.push_back(learning_rate(std::min(static_cast<Index>(point.step), state_.step) - 1));
   }

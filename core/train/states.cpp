@@ -3,16 +3,24 @@
 #include <fmt/core.h>
 
 #include "model/head.hpp"
+#include "train/distributed/agreement.hpp"
+#include "train/distributed/rank_copies.hpp"
 
 namespace lamina {
 
-void States::restore(Snapshot snapshot, const std::filesystem::path& file) {
+void States::restore(Snapshot snapshot, const std::filesystem::path& file, int ranks) {
+  for (auto& [name, tensor] : take_own_copies(snapshot.training, team_.rank(), ranks == team_.size()))
+    snapshot.training[name] = std::move(tensor);
   stored_ = std::make_shared<StoredWeights>(file, std::move(snapshot.weights));
   restored_ = std::move(snapshot.training);
 }
 
 void States::provide(const Network& network, Mode mode) {
-  if (tensors_.empty()) begin(network, mode);
+  if (tensors_.empty()) {
+    begin(network, mode);
+    // Other first weights follow from the config.
+    if (stored_ && team_.size() > 1) start_checksum_ = checksum(stored_->tensors());
+  }
   std::map<std::string, const Parameter*> owners;
   for (const Parameter& parameter : network.parameters) {
     owners[parameter.name] = owners[average_name(parameter.name)] = &parameter;
@@ -21,7 +29,7 @@ void States::provide(const Network& network, Mode mode) {
   // With open axes, a dense layer's weight has another shape for each size.
   if (stored_ && (!loaded_ || loaded_->fresh.empty())) stored_->check(network.parameters);
   for (const auto& [name, value] : network.graph.states) {
-    if (states_.insert(name).second) create(name, value, owners[name]);
+    if (states_.insert(name).second) engine_.set_state(name, first_state(name, value, owners));
   }
 }
 
@@ -64,29 +72,58 @@ HostTensor States::first_value(const Parameter& parameter) const {
   return value;
 }
 
-void States::create(const std::string& name, const Value& value, const Parameter* parameter) {
+HostTensor States::first_whole(const std::string& name, const Value& value, const Parameter* parameter) {
   auto saved = restored_ ? restored_->extract(name) : NamedTensors::node_type();
-  if (saved && saved.mapped().shape == value.shape && saved.mapped().dtype == value.dtype) {
-    engine_.set_state(name, std::move(saved.mapped()));
-  } else if (parameter != nullptr && !saved) {
-    engine_.set_state(name, first_value(*parameter));
-  } else if (!restored_ || is_gradient_sum(name)) {
-    engine_.set_state(name, HostTensor::zeros(value.shape, value.dtype));
-  } else {
-    throw Error(Fault::data, fmt::format("{}: the checkpoint has no {} of shape {}", stored_->file().string(),
-                                         name, shape_text(value.shape)));
-  }
+  if (saved && saved.mapped().shape == value.shape && saved.mapped().dtype == value.dtype)
+    return std::move(saved.mapped());
+  if (parameter != nullptr && !saved) return first_value(*parameter);
+  if (!restored_ || is_gradient_sum(name)) return HostTensor::zeros(value.shape, value.dtype);
+  throw Error(Fault::data, fmt::format("{}: the checkpoint has no {} of shape {}", stored_->file().string(),
+                                       name, shape_text(value.shape)));
+}
+
+HostTensor States::first_state(const std::string& name, Value value,
+                               const std::map<std::string, const Parameter*>& owners) {
+  const auto owner_of = [&](const std::string& state) {
+    return owners.contains(state) ? owners.at(state) : nullptr;
+  };
+  const std::optional<ShardState> part = as_shard_state(name);
+  if (!part) return first_whole(name, value, owner_of(name));
+  const Shape& whole_shape = owners.at(part->tensor)->value.shape;
+  const Shards shards(whole_shape, team_.size());
+  // An optimizer may also keep something of another shape for a weight, such as a count.
+  if (value.shape != shards.shape()) return first_whole(part->whole, value, nullptr);
+  shards_.emplace(name, shards);
+  value.shape = whole_shape;
+  return shards.cut(engine_.has_state(part->whole) ? engine_.state(part->whole)
+                                                   : first_whole(part->whole, value, owner_of(part->whole)),
+                    team_.rank());
+}
+
+void States::require_same_start() const {
+  require_agreement(
+      team_,
+      {{restored_ ? "the checkpoint" : "the first weights", fmt::format("checksum {:x}", start_checksum_)}},
+      Fault::data);
 }
 
 Snapshot States::snapshot() const {
   Snapshot all;
+  // A shard's name sorts after that of the whole, which may be stale and which it replaces.
   for (const std::string& name : states_) {
-    if (!is_gradient_sum(name)) all.training[name] = engine_.state(name);
+    if (is_gradient_sum(name)) continue;
+    HostTensor tensor = engine_.state(name);
+    if (const auto shards = shards_.find(name); shards != shards_.end())
+      tensor = shards->second.join(team_.gathered(tensor.bytes), tensor.dtype);
+    const std::optional<ShardState> part = as_shard_state(name);
+    all.training[part ? part->whole : name] = std::move(tensor);
   }
+  NamedTensors copies = combine_copies(all.training, team_);
   for (const std::string& name : tensors_) {
-    auto taken = all.training.extract(states_.contains(average_name(name)) ? average_name(name) : name);
+    auto taken = all.training.extract(all.training.contains(average_name(name)) ? average_name(name) : name);
     all.weights[name] = std::move(taken.mapped());
   }
+  all.training.merge(copies);
   return all;
 }
 

@@ -4,6 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "layers/builtin.hpp"
+#include "train/distributed/reconcile.hpp"
+
 namespace lamina {
 namespace {
 
@@ -39,9 +42,12 @@ Network build(const Recipe& recipe, const Registry& registry, const Shapes& batc
 }
 
 /// A layer whose running statistics are frozen uses them, as it does for inference.
-Network build_for_training(const Recipe& recipe, const Registry& registry, const Shapes& batch) {
+Network build_for_training(const Recipe& recipe, const Registry& registry, const Shapes& batch,
+                           const Sharing& sharing) {
   const TrainSettings& settings = recipe.train;
-  NetworkOptions options{.mode = Mode::training};
+  NetworkOptions options{.mode = Mode::training,
+                         .first_sample = sharing.seat.held_rows(sharing.samples).first,
+                         .peers = sharing.peers()};
   bool learns = false;
   const std::vector<Parameter> parameters = build(recipe, registry, batch).parameters;
   for (const Parameter& parameter : parameters) {
@@ -54,7 +60,9 @@ Network build_for_training(const Recipe& recipe, const Registry& registry, const
   if (!learns && !settings.freeze.empty())
     recipe.fail({"train", "freeze"}, "\"freeze\" leaves nothing to train");
   if (!learns) recipe.fail({"model", "layers"}, "the model has no parameters to train");
-  return build(recipe, registry, batch, options);
+  Network network = build(recipe, registry, batch, options);
+  if (sharing.is_idle() && !sharing.pools_statistics()) network.graph.assignments.clear();
+  return network;
 }
 
 Signature signature_of(const Network& network, const Shapes& batch) {
@@ -63,21 +71,37 @@ Signature signature_of(const Network& network, const Shapes& batch) {
   return model;
 }
 
-Value emit_task_loss(Network& network, const Recipe& recipe, const Workload& workload) {
-  const Signature model = signature_of(network, workload.batch);
+/// Takes out of the graph's outputs what the loss is a mean over, if it has said that.
+std::optional<Value> take_loss_weight(Graph& graph) {
+  const auto found = std::ranges::find(graph.outputs, loss_weight_name, &NamedValue::name);
+  if (found == graph.outputs.end()) return {};
+  Value weight = found->value;
+  graph.outputs.erase(found);
+  return weight;
+}
+
+/// The loss against the targets that are fed under a name.
+Value emit_task_loss(Network& network, const Recipe& recipe, const Shapes& batch, const char* feed) {
+  const Signature model = signature_of(network, batch);
   check_task(recipe, model);
   if (!recipe.train.loss)
     recipe.fail({"task"}, "outputs of this kind have no loss, so the model cannot be trained");
+  try {
+    return recipe.task->emit_loss(network.graph, *recipe.train.loss, model, network.outputs, feed);
+  } catch (const Error& error) {
+    recipe.fail({"train", "loss"}, error.what());
+  }
+}
+
+Value emit_training_loss(Network& network, const Recipe& recipe, const Shapes& batch,
+                         const Sharing& sharing) {
   Graph& graph = network.graph;
   const auto against = [&](const char* feed) {
-    try {
-      return recipe.task->emit_loss(graph, *recipe.train.loss, model, network.outputs, feed);
-    } catch (const Error& error) {
-      recipe.fail({"train", "loss"}, error.what());
-    }
+    const Value mean = emit_task_loss(network, recipe, batch, feed);
+    return sharing.own_part(graph, mean, take_loss_weight(graph));
   };
   Value loss = against(target_name);
-  if (workload.mode() == Mode::inference || !recipe.data.mixes()) return loss;
+  if (!recipe.data.mixes()) return loss;
   const Value share = graph.input(own_share_name, {});
   return map(graph, share * loss + (1 - share) * against(partner_target_name));
 }
@@ -99,32 +123,45 @@ void use_averages(Graph& graph, const TrainSettings& settings) {
   }
 }
 
+Network build_inference(const Recipe& recipe, const Registry& registry, const Workload& workload) {
+  Network network = build(recipe, registry, workload.batch);
+  Graph& graph = network.graph;
+  if (recipe.train.ema) use_averages(graph, recipe.train);
+  for (std::size_t i = 0; i < network.outputs.size(); ++i)
+    graph.output(output_name(i), network.outputs[i].value);
+  if (workload.purpose == Purpose::predict || !recipe.train.loss) return network;
+  graph.layer = loss_name;
+  graph.output(loss_name, emit_task_loss(network, recipe, workload.batch, target_name));
+  return network;
+}
+
 }  // namespace
 
 std::string output_name(std::size_t index) { return "output_" + std::to_string(index); }
 
-Network build_step(const Recipe& recipe, const Registry& registry, const Workload& workload) {
+Network build_step(const Recipe& recipe, const Registry& registry, const Workload& workload,
+                   const Turn& turn) {
+  if (workload.mode() == Mode::inference) return build_inference(recipe, registry, workload);
   const Purpose purpose = workload.purpose;
-  const bool trains = workload.mode() == Mode::training;
-  Network network =
-      trains ? build_for_training(recipe, registry, workload.batch) : build(recipe, registry, workload.batch);
-  Graph& graph = network.graph;
-  if (!trains) {
-    if (recipe.train.ema) use_averages(graph, recipe.train);
-    for (std::size_t i = 0; i < network.outputs.size(); ++i) {
-      graph.output(output_name(i), network.outputs[i].value);
-    }
-    if (purpose == Purpose::predict || !recipe.train.loss) return network;
+  const Sharing sharing{turn, &recipe.distributed, workload.size()};
+  const Shapes batch = turn.seat.held_shapes(workload.batch);
+  if (purpose == Purpose::average || purpose == Purpose::reconcile) {
+    Network network = build(recipe, registry, batch);
+    emit_reconciliation(network, recipe.train, sharing, purpose == Purpose::reconcile);
+    return network;
   }
 
+  Network network = build_for_training(recipe, registry, batch, sharing);
+  Graph& graph = network.graph;
   graph.layer = loss_name;
-  const Value loss = purpose == Purpose::train_unlabelled ? emit_mean_square(network)
-                                                          : emit_task_loss(network, recipe, workload);
+  const Value loss = purpose == Purpose::train_unlabelled
+                         ? sharing.own_part(graph, emit_mean_square(network), {})
+                         : emit_training_loss(network, recipe, batch, sharing);
   graph.output(loss_name, loss);
   if (purpose == Purpose::accumulate) {
-    emit_accumulation(network, loss, recipe.train);
-  } else if (trains) {
-    emit_updates(network, loss, recipe.train);
+    emit_accumulation(network, loss, recipe.train, sharing);
+  } else {
+    emit_updates(network, loss, recipe.train, sharing);
   }
   return network;
 }

@@ -4,24 +4,25 @@
 
 #include <fmt/format.h>
 
-#include "data/loader.hpp"
+#include "train/distributed/agreement.hpp"
+#include "train/distributed/share_loader.hpp"
 #include "train/fitting.hpp"
 #include "train/run_record.hpp"
 
 namespace lamina {
 namespace {
 
-std::vector<Workload> run_workloads(const Datasets& data, const TrainSettings& settings, Index batch) {
+std::vector<Workload> run_workloads(const Datasets& data, const TrainSettings& settings, Index batch,
+                                    const Seat& seat) {
   std::vector<Workload> all = pass_workloads(Purpose::train, data.train, batch);
   if (settings.accumulate > 1 && data.train.size() > batch)
     all.push_back({Purpose::accumulate, all[0].batch});
-  std::ranges::move(pass_workloads(Purpose::score, data.validation, batch), std::back_inserter(all));
+  std::ranges::move(scoring_workloads(data.validation, batch, seat), std::back_inserter(all));
   return all;
 }
 
 /// Blames the batch size if the model can take the full batches but not the short last one.
-void compile_plans(Runner& runner, Purpose purpose, const Dataset& dataset) {
-  const Index batch = runner.recipe().train.batch;
+void compile_plans(Runner& runner, Purpose purpose, const Dataset& dataset, Index batch) {
   for (const Workload& workload : pass_workloads(purpose, dataset, batch)) {
     try {
       runner.plan(workload);
@@ -63,6 +64,8 @@ RunState opening_state(Runner& runner, const Datasets& data, TrainingOptions& op
   RunState state{.data = fmt::format("{} / {}", fingerprint(data.train), fingerprint(data.validation))};
   for (const Target& target : runner.targets())
     state.devices.push_back(fmt::format("{}: {}", target.name, target.device->description()));
+  state.ranks = runner.team().size();
+  require_agreement(runner.team(), {{"the samples", state.data}}, Fault::data);
   if (!options.checkpoint) return state;
 
   auto& [file, saved, tensors] = *options.checkpoint;
@@ -86,10 +89,25 @@ RunState opening_state(Runner& runner, const Datasets& data, TrainingOptions& op
         fmt::format("the run was on {}, so its last bits may differ from those that it would have had there",
                     fmt::join(saved.devices, " and ")));
   }
+  if (saved.ranks != state.ranks)
+    options.on_note(fmt::format("the number of ranks was {}, and is now {}", saved.ranks, state.ranks));
+  runner.states().restore(std::move(tensors), file, saved.ranks);
+  runner.lazy_pace() = saved.lazy;
   saved.devices = state.devices;
-  runner.states().restore(std::move(tensors), file);
+  saved.ranks = state.ranks;
   return std::move(saved);
 }
+
+/// What the ranks tell each other after a step, so that all log the same, and save and stop at the same step.
+struct StepNews {
+  double loss = 0;
+  bool stops = false;
+  bool saves = false;
+
+  void operator+=(const StepNews& other) {
+    *this = {loss + other.loss, stops || other.stops, saves || other.saves};
+  }
+};
 
 class Trainer {
  public:
@@ -119,11 +137,17 @@ class Trainer {
  private:
   EpochResult run_epoch(Index epoch) {
     EpochResult result{.epoch = epoch, .epochs = timeline_.epochs()};
-    if (state_.step < timeline_.end_step(epoch)) result.images_per_second = take_steps(epoch);
+    if (const Index steps = timeline_.end_step(epoch) - state_.step; steps > 0) {
+      const CostMeter meter(runner_.team());
+      result.images_per_second = take_steps(epoch);
+      result.shared_step = meter.per_step(steps);
+    }
     result.train_loss = state_.epoch_loss.mean();
-    result.validation =
-        evaluate_model(runner_, data_.validation, [this](const Progress& /*progress*/) { stop_if_asked(); });
-    record_.add_validation(result.validation);
+    record_.reconcile();
+    result.validation = evaluate_model(runner_, data_.validation, [this](const Progress& /*progress*/) {
+      if (runner_.team().total(StepNews{.stops = options_.must_stop()}).stops) stop();
+    });
+    record_.add_validation(result.validation, result.shared_step);
     since_checkpoint_ = {};
     return result;
   }
@@ -133,14 +157,18 @@ class Trainer {
     const Stopwatch watch;
     const TrainSettings& settings = recipe_.train;
     const Index first_batch = (state_.step - timeline_.first_step(epoch)) * settings.accumulate;
-    Loader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch) : data_.train, recipe_.data,
-                  {settings.batch, epoch, recipe_.seed, first_batch});
+    ShareLoader loader(settings.shuffle ? shuffled(data_.train, recipe_.seed, epoch) : data_.train,
+                       recipe_.data, {settings.batch, epoch, recipe_.seed, first_batch}, runner_.seat());
     const Index start = timeline_.samples_before(state_.step);
     double rate = 0;
     while (state_.step < timeline_.end_step(epoch)) {
-      record_.add_step(take_step(loader));
-      stop_if_asked();
-      if (since_checkpoint_.seconds() >= settings.checkpoint_seconds) {
+      MeanLoss loss = take_step(loader);
+      const StepNews news = runner_.team().total(StepNews{
+          loss.total, options_.must_stop(), since_checkpoint_.seconds() >= settings.checkpoint_seconds});
+      loss.total = news.loss;
+      record_.add_step(loss);
+      if (news.stops) stop();
+      if (news.saves) {
         record_.save_checkpoint();
         since_checkpoint_ = {};
       }
@@ -154,23 +182,24 @@ class Trainer {
     return rate;
   }
 
-  MeanLoss take_step(Loader& loader) {
+  /// The total that it returns is this rank's part.
+  MeanLoss take_step(ShareLoader& loader) {
     const Index samples = timeline_.samples_in(state_.step);
     StepPart part{.step = state_.step, .learning_rate = record_.learning_rate(state_.step)};
     MeanLoss loss;
     for (; loss.samples < samples && loader.next(batch_); ++part.place) {
-      const bool ends_step = loss.samples + batch_.size() == samples;
+      const Index size = std::min(recipe_.train.batch, samples - loss.samples);
+      const bool ends_step = loss.samples + size == samples;
       const bool ends_run = ends_step && part.step + 1 == timeline_.steps();
       part.purpose = ends_step ? Purpose::train : Purpose::accumulate;
-      part.share = static_cast<double>(batch_.size()) / static_cast<double>(samples);
-      loss.add(runner_.train(batch_, part, [&] { return ends_run ? nullptr : loader.upcoming(); }),
-               batch_.size());
+      part.samples = size;
+      part.share = static_cast<double>(size) / static_cast<double>(samples);
+      loss.add(runner_.train(batch_, part, [&] { return ends_run ? nullptr : loader.upcoming(); }), size);
     }
     return loss;
   }
 
-  void stop_if_asked() {
-    if (!options_.must_stop()) return;
+  [[noreturn]] void stop() {
     record_.save_checkpoint();
     throw Error(Fault::other, fmt::format("stopped at step {} of {}; to go on: lamina train {} --resume",
                                           state_.step, timeline_.steps(), folder_.path().string()));
@@ -196,11 +225,13 @@ TrainingResult train_model(Runner& runner, RunFolder& folder, TrainingOptions op
   for (const Dataset* set : {&data.train, &data.validation})
     std::ranges::for_each(set->notes, options.on_warning);
   RunState state = opening_state(runner, data, options);
-  const auto workloads = [&](Index batch) { return run_workloads(data, settings, batch); };
+  const auto workloads = [&](Index batch) { return run_workloads(data, settings, batch, runner.seat()); };
   return advising(runner, {settings.batch, workloads, "set train.batch="}, [&] {
-    compile_plans(runner, Purpose::train, data.train);
-    compile_plans(runner, Purpose::score, data.validation);
+    compile_plans(runner, Purpose::train, data.train, settings.batch);
+    compile_plans(runner, Purpose::score, own_run(data.validation, runner.seat()),
+                  runner.seat().most_rows(settings.batch));
     runner.reserve(workloads(settings.batch));
+    runner.states().require_same_start();
     describe_start(runner, data, options);
     return Trainer(runner, data, folder, std::move(state), options).run();
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "train/distributed/cost_meter.hpp"
 #include "train/run_folder.hpp"
 
 namespace lamina {
@@ -10,6 +11,7 @@ struct EpochResult {
   double train_loss = 0;
   double images_per_second = 0;  ///< While training: validating and saving do not count.
   Evaluation validation;
+  std::optional<SharedStep> shared_step;
 };
 
 struct TrainingOptions {
@@ -21,7 +23,8 @@ struct TrainingOptions {
   /// For what the user must not miss, such as samples that are left out.
   std::function<void(const std::string&)> on_warning = on_note;
   ReadingProgress on_reading;
-  /// Asked after each step and each batch of validation. On a yes the run saves a checkpoint and throws.
+  /// Asked after each step and each batch of validation. On a yes from any rank the run saves a checkpoint
+  /// and throws.
   std::function<bool()> must_stop = [] { return false; };
   /// The progress is that of the whole run, and its loss and rate those of this epoch.
   std::function<void(Index epoch, Index epochs, const Progress&)> on_step;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/network.hpp"
+#include "train/distributed/sharing.hpp"
 #include "train/settings.hpp"
 
 namespace lamina {
@@ -18,8 +19,10 @@ inline constexpr const char* average_share_name = "average_share";
 [[nodiscard]] bool is_gradient_sum(const std::string& state);
 
 /// Adds the batch's share of the gradients to the sums for its step.
-void emit_accumulation(Network& network, const Value& loss, const TrainSettings& settings);
-/// Ends a step: adds the sums to the gradients, clips them, runs the optimizer and moves the average.
-void emit_updates(Network& network, const Value& loss, const TrainSettings& settings);
+void emit_accumulation(Network& network, const Value& loss, const TrainSettings& settings,
+                       const Sharing& sharing);
+/// Ends a step: adds the sums to the gradients, sums them over the ranks, clips them,
+/// runs the optimizer and moves the average.
+void emit_updates(Network& network, const Value& loss, const TrainSettings& settings, const Sharing& sharing);
 
 }  // namespace lamina

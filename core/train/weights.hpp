@@ -13,6 +13,7 @@ class StoredWeights {
   StoredWeights(std::filesystem::path file, NamedTensors tensors);
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+  [[nodiscard]] const NamedTensors& tensors() const { return tensors_; }
 
   /// Throws a data error, which lists the differences, unless the file holds exactly these tensors. Those of
   /// the `heads` may differ in their first axis alone.

@@ -20,7 +20,7 @@ struct Cublas {
   static_assert(std::is_same_v<decltype(static_cast<Gemm*>(::cublasGemmStridedBatchedEx)), Gemm*>);
 
   Library library{"cuBLAS", fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR)};
-  Function<Gemm> cublasGemmStridedBatchedEx{library, "cublasGemmStridedBatchedEx"};
+  on_demand::Function<Gemm, Failure> cublasGemmStridedBatchedEx{library, "cublasGemmStridedBatchedEx"};
   LAMINA_FUNCTION(cublasCreate);
   LAMINA_FUNCTION(cublasDestroy);
   LAMINA_FUNCTION(cublasGetStatusString);

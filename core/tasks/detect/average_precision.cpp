@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bitset>
 #include <numeric>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -88,6 +89,25 @@ class AveragePrecision final : public Scorer {
       for (const Object& object : objects) ++classes_[object.id].objects;
       for (std::size_t i = 0; i < found.size(); ++i) classes_[found[i].id].verdicts.push_back(verdicts[i]);
       note_mistakes(objects, found, verdicts);
+    }
+  }
+
+  void merge(const Team& team) override {
+    mistakes_.merge(team, samples_);
+    samples_ = team.total(samples_);
+    std::vector<std::array<Index, 3>> sizes;
+    std::vector<Verdict> verdicts;
+    for (const auto& [id, record] : std::exchange(classes_, {})) {
+      sizes.push_back({id, record.objects, std::ssize(record.verdicts)});
+      verdicts.insert(verdicts.end(), record.verdicts.begin(), record.verdicts.end());
+    }
+    verdicts = team.joined(verdicts);
+    auto next = verdicts.begin();
+    for (const auto& [id, objects, boxes] : team.joined(sizes)) {
+      ClassRecord& record = classes_[id];
+      record.objects += objects;
+      record.verdicts.insert(record.verdicts.end(), next, next + boxes);
+      next += boxes;
     }
   }
 

@@ -55,6 +55,22 @@ std::string curves(const Report& report) {
                  fmt::format(R"(<div class="charts">{}</div>)", charts));
 }
 
+std::string ranks(const Report& report) {
+  if (!report.shared_step) return {};
+  const SharedStep& step = *report.shared_step;
+  const auto card = [](std::string_view name, double seconds) {
+    return fmt::format("<div>{}<b>{:.1f} ms</b></div>", name, 1e3 * seconds);
+  };
+  return section(fmt::format("{} ranks, {}", step.ranks, strategy_name(report.recipe->distributed.strategy)),
+                 "A step of the last epoch, on the mean rank. Communication is the time for which a message "
+                 "was under way; "
+                 "what compute did not hide of it is exposed. Both include waiting for slower ranks.",
+                 fmt::format(R"(<div class="cards">{}{}{}{}<div>sent<b>{:.2f} MB</b></div></div>)",
+                             card("step", step.seconds), card("compute", step.compute_seconds()),
+                             card("communication", step.traffic.seconds),
+                             card("exposed", step.traffic.exposed_seconds), 1e-6 * step.traffic.bytes));
+}
+
 std::string class_table(const Breakdown& breakdown) {
   if (breakdown.classes.empty()) return {};
   std::vector<ClassScore> classes = breakdown.classes;
@@ -159,8 +175,8 @@ std::string report_html(const Report& report) {
   const Breakdown& breakdown = report.validation->breakdown;
   return page_html(
       report.title,
-      fmt::format("{}{}{}{}{}<details><summary>Config</summary><pre>{}</pre></details>", summary(report),
-                  curves(report), class_table(breakdown),
+      fmt::format("{}{}{}{}{}{}<details><summary>Config</summary><pre>{}</pre></details>", summary(report),
+                  curves(report), ranks(report), class_table(breakdown),
                   confusion_matrix(breakdown.confusion, {.classes = report.data->validation.classes}),
                   gallery(report), escaped(yaml_text(report.recipe->config))));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "train/checkpoint.hpp"
+#include "train/distributed/cost_meter.hpp"
 #include "train/run_log.hpp"
 
 namespace lamina {
@@ -14,6 +15,7 @@ struct Report {
   Index steps = 0;  ///< That the run will have.
   std::span<const MetricsRow> epochs;
   const Evaluation* validation = nullptr;  ///< The latest.
+  std::optional<SharedStep> shared_step;   ///< In the latest epoch, if several ranks took it.
   std::vector<double> learning_rates;      ///< At the points of the state's trace.
 };
 
