@@ -7,7 +7,9 @@ import sys
 
 import torch
 
+import links
 import parity
+import ranks
 import speed
 from program import Lamina
 
@@ -22,6 +24,7 @@ CHECKS = {
     "onnx": ("onnx_models", "imported and exported models with ONNX Runtime"),
     "readers": ("readers", "a run's files as TensorBoard and safetensors read them"),
     "detection": ("detection", "Darknet networks with OpenCV, and AP with pycocotools"),
+    "strategies": ("strategies", "what the distributed strategies learn"),
 }
 
 
@@ -36,9 +39,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "job",
         nargs="?",
-        choices=["speed", "latency", "learning", *CHECKS],
+        choices=["speed", "latency", "ranks", "links", "learning", *CHECKS],
         default="speed",
-        help="speed (the default) times whole training steps, and latency inference; learning checks that "
+        help="speed (the default) times whole training steps, and latency inference; ranks times two ranks "
+        "against one and against DistributedDataParallel, and links times them over a slow link, as root; "
+        "learning checks that "
         "Lamina's loss falls; " + "; ".join(f"{job} compares {what}" for job, (_, what) in CHECKS.items()),
     )
     parser.add_argument(
@@ -52,7 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--precision", choices=["fp32", "tf32", "bf16", "fp16"], default="fp32", help="default: %(default)s"
     )
-    timing = parser.add_argument_group("speed and latency")
+    timing = parser.add_argument_group("speed, latency, ranks and links")
     timing.add_argument(
         "--networks", nargs="+", choices=speed.WORKLOADS, default=["fashion", "resnet20", "resnet18", "edsr"]
     )
@@ -80,9 +85,17 @@ def main() -> int:
         # Each imports the peers that it alone needs.
         return 0 if importlib.import_module(CHECKS[arguments.job][0]).check(lamina) else 1
     contest = speed.Contest(
-        lamina, arguments.job == "speed", arguments.modes, arguments.rounds, arguments.steps, arguments.batch
+        lamina,
+        arguments.job != "latency",
+        arguments.modes,
+        arguments.rounds,
+        arguments.steps,
+        arguments.batch,
     )
-    speed.compare(contest, arguments.networks)
+    if arguments.job == "links":
+        links.compare(contest)
+    else:
+        (ranks if arguments.job == "ranks" else speed).compare(contest, arguments.networks)
     return 0
 
 

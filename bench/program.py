@@ -35,6 +35,7 @@ class Lamina:
     backend: str
     threads: int
     precision: str
+    launcher: tuple[str, ...] = ()
 
     def run(self, command: str, *arguments: object) -> dict[str, Any]:
         """For a command with one result."""
@@ -42,9 +43,11 @@ class Lamina:
 
     def call(self, command: str, *arguments: object) -> bytes:
         """Returns what the command prints under --json. Exits if it fails."""
-        words = [ROOT / "build/bin/lamina", command, *arguments, "--json", "--quiet"]
+        words = [*self.launcher, ROOT / "build/bin/lamina", command, *arguments, "--json", "--quiet"]
         words += ["--backend", self.backend, "--precision", self.precision, "--threads", self.threads]
-        finished = subprocess.run([str(word) for word in words], stdout=subprocess.PIPE, check=False)
+        finished = subprocess.run(
+            [str(word) for word in words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False
+        )
         if finished.returncode != 0:
             sys.exit(f"lamina {command} ended with status {finished.returncode}")
         return finished.stdout

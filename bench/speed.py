@@ -6,7 +6,7 @@ import platform
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -80,12 +80,16 @@ class Contest:
         )
 
 
-def time_lamina(contest: Contest, workload: Workload, steps: int) -> float:
+def bench_words(contest: Contest, workload: Workload, steps: int) -> list[object]:
     words: list[object] = [workload.config, "--batch", contest.batch_of(workload), "--steps", steps]
     if contest.training:
         optimizer = json.dumps(workload.sgd.for_lamina())
         words += ["--train", f"train.loss={workload.loss}", f"train.optimizer={optimizer}"]
-    return float(contest.lamina.run("bench", *words)["median_ms"])
+    return words
+
+
+def time_lamina(contest: Contest, workload: Workload, steps: int, overrides: Sequence[str] = ()) -> float:
+    return float(contest.lamina.run("bench", *bench_words(contest, workload, steps), *overrides)["median_ms"])
 
 
 def training_step(
@@ -130,7 +134,12 @@ def inference_step(
     return step
 
 
-def torch_timer(contest: Contest, workload: Workload, mode: str) -> Timer:
+def torch_timer(
+    contest: Contest,
+    workload: Workload,
+    mode: str,
+    wrap: Callable[[nn.Module], Forward] = lambda model: model,
+) -> Timer:
     model = workload.model().to(contest.device)
     inputs = torch.rand(contest.batch_of(workload), *workload.batch[1:]) * 2 - 1
     if mode != "contiguous":
@@ -138,7 +147,7 @@ def torch_timer(contest: Contest, workload: Workload, mode: str) -> Timer:
             if parameter.dim() == 4:
                 parameter.data = parameter.data.to(memory_format=torch.channels_last)
         inputs = inputs.to(memory_format=torch.channels_last)
-    forward: Forward = torch.compile(model, dynamic=False) if mode == "compile" else model
+    forward: Forward = torch.compile(model, dynamic=False) if mode == "compile" else wrap(model)
     if contest.training:
         step = training_step(contest, workload, model, forward, inputs)
     else:

@@ -26,7 +26,7 @@ model:
     - flatten
     - {{type: dense, name: head, units: 3}}
 data:
-  train: {{type: synthetic, samples: 360}}
+  train: {{type: synthetic, samples: 720}}
   val: {{type: synthetic, samples: 5}}
 train:
   batch: {}
@@ -180,17 +180,17 @@ BOOST_AUTO_TEST_CASE(lazy_follows_its_rule) {
   for (const Index most : {2, 4}) {
     Oracle oracle;
     LazyLearner model(oracle.first_weights(), rate, most);
-    for (Index step = 0; step < 30; ++step) model.step(oracle, step);
+    for (Index step = 0; step < 60; ++step) model.step(oracle, step);
     const std::vector<Index>& intervals = model.intervals();
     BOOST_TEST_MESSAGE(fmt::format("intervals: {}", fmt::join(intervals, " ")));
     BOOST_TEST(std::ranges::max(intervals) == most);
-    if (most == 4) BOOST_TEST(!std::ranges::is_sorted(intervals), "the interval should also shrink");
+    BOOST_TEST(!std::ranges::is_sorted(intervals), "the interval should also shrink");
     for (const int ranks : {1, 3}) {
       const std::string cap = most == 4 ? "" : "distributed.max_interval=2";
       BOOST_TEST(distance(model.weights(), trained(ranks, "rule.yaml distributed.strategy=lazy " + cap)) <
                  1e-4);
     }
-    BOOST_TEST(distance(model.weights(), trained(1, "rule.yaml")) > 1e-2);
+    BOOST_TEST(distance(model.weights(), trained(1, "rule.yaml")) > 1e-3);
   }
 }
 

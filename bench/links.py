@@ -1,0 +1,163 @@
+"""Times two ranks in network namespaces, over a link of capped bandwidth. It needs root and iproute2."""
+
+import json
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+
+import speed
+from program import Lamina
+from ranks import PER_RANK
+
+# Addresses that are set aside for examples. Only the two namespaces know them.
+HOSTS = ["192.0.2.1", "192.0.2.2"]
+DEVICE = "link0"
+
+
+def namespace(host: str) -> str:
+    return f"lamina-{os.getpid()}-{host}"
+
+
+def within(host: str, *words: str) -> bytes:
+    return subprocess.check_output(["ip", "netns", "exec", namespace(host), *words])
+
+
+@contextmanager
+def two_hosts(lamina: Lamina) -> Iterator[Lamina]:
+    with ExitStack() as stack:
+        for host in HOSTS:
+            subprocess.check_call(["ip", "netns", "add", namespace(host)])
+            stack.callback(subprocess.call, ["ip", "netns", "delete", namespace(host)])
+        peer = ["peer", "name", DEVICE, "netns", namespace(HOSTS[1])]
+        within(HOSTS[0], "ip", "link", "add", DEVICE, "type", "veth", *peer)
+        for host in HOSTS:
+            within(host, "ip", "address", "add", f"{host}/30", "dev", DEVICE)
+            for device in ["lo", DEVICE]:
+                within(host, "ip", "link", "set", device, "up")
+
+        # mpiexec calls it as it would call ssh: with -x, the host and a command for a shell.
+        shell = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "enter"
+        shell.write_text(
+            f'#!/bin/sh\nhost=$2; shift 2\nexec ip netns exec "{namespace("$host")}" sh -c "$*"\n'
+        )
+        shell.chmod(0o755)
+        launcher = ["ip", "netns", "exec", namespace(HOSTS[0]), "mpiexec.mpich", "-n", "2"]
+        launcher += [
+            "-launcher",
+            "ssh",
+            "-launcher-exec",
+            str(shell),
+            "-hosts",
+            ",".join(HOSTS),
+            "-iface",
+            DEVICE,
+        ]
+        # Otherwise the ranks find that they share memory, and pass the link by.
+        launcher += ["-genv", "UCX_TLS", "tcp,self", "-genv", "UCX_NET_DEVICES", DEVICE]
+        yield replace(lamina, threads=1, launcher=tuple(launcher))
+
+
+def cap(bytes_per_second: float) -> None:
+    """The burst is one of the largest packets, so that an idle link saves up no credit to speak of."""
+    limits = ["rate", f"{8 * bytes_per_second:.0f}bit", "burst", "72kb", "latency", "500ms"]
+    for host in HOSTS:
+        within(host, "tc", "qdisc", "replace", "dev", DEVICE, "root", "tbf", *limits)
+
+
+def bytes_carried() -> int:
+    return int(
+        json.loads(within(HOSTS[0], "ip", "-json", "-statistics", "link", "show", DEVICE))[0]["stats64"][
+            "tx"
+        ]["bytes"]
+    )
+
+
+@dataclass(frozen=True)
+class Trial:
+    contest: speed.Contest
+    workload: speed.Workload
+    steps: int
+    warmup: int = 3
+
+    def run(self, *overrides: str) -> dict[str, float]:
+        before = bytes_carried()
+        words = speed.bench_words(self.contest, self.workload, self.steps)
+        result = self.contest.lamina.run("bench", *words, "--warmup", self.warmup, PER_RANK, *overrides)
+        return {**result, "carried": (bytes_carried() - before) / (1 + self.warmup + self.steps)}
+
+    def apart_ms(self) -> float:
+        """The same work on both hosts at once, with nothing sent."""
+        half = replace(self.contest, batch=self.contest.batch_of(self.workload) // 2)
+        words = speed.bench_words(half, self.workload, self.steps)
+        lines = half.lamina.call(
+            "bench", *words, "--warmup", self.warmup, "distributed.communicator=none"
+        ).splitlines()
+        return max(float(json.loads(line)["median_ms"]) for line in lines)
+
+
+def cap_for(trial: Trial, share_of_compute: float) -> float:
+    """Makes the sending of a step's gradients take this share of its compute time."""
+    cap(1e10)
+    rate = replace(trial, steps=1).run()["bytes_sent"] / (share_of_compute * trial.apart_ms() / 1000)
+    cap(rate)
+    return rate
+
+
+def measure_overlap(contest: speed.Contest) -> None:
+    trial = Trial(contest, speed.WORKLOADS["resnet20"], contest.steps or 40)
+    rate = cap_for(trial, 0.5)
+    ways = {
+        "allreduce": [],
+        "in one bucket": ["distributed.bucket_kb=1000000"],
+        "sharded": ["distributed.strategy=sharded"],
+        "global statistics": ["distributed.statistics=global"],
+    }
+    turns = [
+        (trial.apart_ms(), {way: trial.run(*words) for way, words in ways.items()})
+        for _ in range(contest.rounds)
+    ]
+    apart = median(turn[0] for turn in turns)
+    print(f"\nResNet-20 on {8e-6 * rate:.0f} Mbit/s; with nothing sent, a step takes {apart:.2f} ms")
+    print(f"{'':<20}{'step ms':>12}{'transfer ms':>12}{'exposed ms':>12}{'hidden':>12}")
+    for way in ways:
+        step, carried, exposed = (
+            median(turn[1][way][key] for turn in turns) for key in ["median_ms", "carried", "exposed_ms"]
+        )
+        transfer = 1000 * carried / rate
+        print(
+            f"{way:<20}{step:>12.2f}{transfer:>12.2f}{exposed:>12.2f}{1 - (step - apart) / transfer:>12.0%}",
+            flush=True,
+        )
+
+
+def measure_slow_link(contest: speed.Contest) -> None:
+    # The steps are a whole number of both strategies' periods, once the lazy interval has had time to grow.
+    trial = Trial(
+        replace(contest, batch=contest.batch or 4), speed.WORKLOADS["edsr"], contest.steps or 24, warmup=7
+    )
+    rate = cap_for(trial, 3)
+    ways = {
+        "allreduce": [],
+        "allreduce in bf16": ["distributed.wire=bf16"],
+        "lazy, 18 layers": ["distributed.strategy=lazy", "distributed.layers=18"],
+        "local_sgd": ["distributed.strategy=local_sgd"],
+    }
+    turns = [{way: trial.run(*words) for way, words in ways.items()} for _ in range(contest.rounds)]
+    steps = {way: median(turn[way]["step_ms"] for turn in turns) for way in ways}
+    print(f"\nEDSR, batch {trial.contest.batch}, on {8e-6 * rate:.0f} Mbit/s; mean steps")
+    print(f"{'':<20}{'step ms':>12}{'MB sent':>12}{'speed-up':>12}")
+    for way, step in steps.items():
+        sent, ratio = 1e-6 * turns[0][way]["bytes_sent"], steps["allreduce"] / step
+        print(f"{way:<20}{step:>12.1f}{sent:>12.2f}{ratio:>11.2f}x", flush=True)
+
+
+def compare(contest: speed.Contest) -> None:
+    print(f"{speed.processor()}; a thread a rank; medians of {contest.rounds} rounds")
+    with two_hosts(contest.lamina) as lamina:
+        measure_overlap(replace(contest, lamina=lamina))
+        measure_slow_link(replace(contest, lamina=lamina))
