@@ -10,3 +10,7 @@ if(CLBlast_FOUND AND TARGET lamina_opencl)
   target_link_libraries(bench_convgemm PRIVATE lamina_internal lamina_opencl_api clblast)
   add_dependencies(bench_convgemm lamina_opencl)
 endif()
+
+# Likewise: cmake --build build --target bench_embedding
+add_executable(bench_embedding EXCLUDE_FROM_ALL embedding.cpp)
+target_link_libraries(bench_embedding PRIVATE lamina_internal lamina::lamina)
