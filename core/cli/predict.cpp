@@ -74,7 +74,8 @@ std::string settings_text(const Recipe& recipe) {
 }
 
 void run(Invocation& call) {
-  const Recipe recipe = read_recipe(call.trained_source(), call.registry());
+  const Recipe recipe =
+      read_recipe(without_unknown_loss(call.trained_source(), call.registry()), call.registry());
   require_weights(recipe);
   const std::vector<InputFiles> inputs =
       list_inputs(std::span(call.operands()).subspan(1), recipe.description.inputs.size());

@@ -70,6 +70,13 @@ struct Converter {
     result = *number;
   }
 
+  void read(const Setting& value, float& result) const {
+    double wide = 0;
+    read(value, wide);
+    if (std::abs(wide) > std::numeric_limits<float>::max()) refuse(value, "a number that fits 32 bits");
+    result = static_cast<float>(wide);
+  }
+
   void read(const Setting& value, Index& result) const {
     constexpr double largest_exact = 0x1p53;
     auto number = parse_number<Index>(value);
@@ -146,6 +153,7 @@ std::optional<T> Options::find(const std::string& key, const Range& range) {
 template std::optional<bool> Options::find(const std::string&, const Range&);
 template std::optional<int> Options::find(const std::string&, const Range&);
 template std::optional<Index> Options::find(const std::string&, const Range&);
+template std::optional<float> Options::find(const std::string&, const Range&);
 template std::optional<double> Options::find(const std::string&, const Range&);
 template std::optional<std::string> Options::find(const std::string&, const Range&);
 template std::optional<std::filesystem::path> Options::find(const std::string&, const Range&);

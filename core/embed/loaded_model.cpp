@@ -47,7 +47,7 @@ Recipe trained_recipe(const fs::path& file, const ModelOptions& options, const R
   weights.origin.source = "ModelOptions::weights";
   const ModelSource source =
       open_model(file, options.overrides, registry, options.weights.empty() ? nullptr : &weights);
-  Recipe recipe = read_recipe(with_stored_classes(source), registry);
+  Recipe recipe = read_recipe(without_unknown_loss(with_stored_classes(source), registry), registry);
   if (!recipe.has_weights()) {
     recipe.fail({"model"},
                 "the model has no weights; set ModelOptions::weights, or open a .safetensors file "

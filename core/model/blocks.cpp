@@ -106,6 +106,15 @@ class Expander {
     return previous;
   }
 
+  [[nodiscard]] std::string type_of(Options& layer) const {
+    const auto type = layer.get<std::string>("type");
+    if (std::ranges::none_of(types_, [&](const std::string& known) { return looks_like(type, known); })) {
+      layer.fail("type", unknown_name("type", type, types_) +
+                             "; if a plugin provides it, load that with --plugin or LAMINA_PLUGIN_PATH");
+    }
+    return layer.choice("type", types_);
+  }
+
   std::string expand_entry(const Setting& entry, const std::string& position, const Scope& scope,
                            const std::string& previous) {
     const auto local = Options(entry, layer_subject(scope.prefix + position)).get_or("name", position);
@@ -114,7 +123,7 @@ class Expander {
     if (local.empty() || local == input_name) options.fail("name", "a layer cannot have this name");
 
     LayerDescription layer{.name = name,
-                           .type = options.choice("type", types_),
+                           .type = type_of(options),
                            .inputs = results_of(options, "from", scope, previous),
                            .options = options.resolved(),
                            .pin = read_pin(options, scope.pin)};

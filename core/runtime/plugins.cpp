@@ -236,16 +236,23 @@ LoadedPlugins load_plugins(Registry& registry, const std::vector<fs::path>& path
     }
   };
   std::error_code ignored;
-  for (const fs::path& path : paths) load_from(path, fs::is_directory(path, ignored));
+  const auto pass_over = [&](const fs::path& folder, const char* reason) {
+    loaded.reports.push_back({.name = folder, .path = folder, .reason = reason});
+  };
+  for (const fs::path& path : paths) {
+    const bool is_folder = fs::is_directory(path, ignored);
+    if (is_folder && plugin_files_in(path).empty())
+      pass_over(path, "the folder has no file named lamina_*.so");
+    load_from(path, is_folder);
+  }
   for (const fs::path& folder : folders) {
     if (folder.is_absolute()) {
       load_from(folder, true);
-      continue;
+    } else {
+      pass_over(folder,
+                "a folder on LAMINA_PLUGIN_PATH must be absolute, so that what is loaded never depends on "
+                "the working directory");
     }
-    loaded.reports.push_back({.name = folder,
-                              .path = folder,
-                              .reason = "a folder on LAMINA_PLUGIN_PATH must be absolute, so that what is "
-                                        "loaded never depends on the working directory"});
   }
   return loaded;
 }

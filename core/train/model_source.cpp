@@ -132,6 +132,14 @@ ModelSource open_model(const fs::path& file, const std::vector<std::string>& ove
   return source;
 }
 
+ModelSource without_unknown_loss(ModelSource source, const Registry& registry) {
+  const Setting loss = get_key(source.config, {"train", "loss"});
+  if (loss.origin.fault != Fault::data) return source;
+  const auto type = Options(loss).find<std::string>("type");
+  if (type && registry.losses.find(*type) == nullptr) source.config.find("train")->erase("loss");
+  return source;
+}
+
 ModelSource with_stored_classes(ModelSource source) {
   if (get_key(source.config, {"data", "classes"}).kind != Setting::Kind::null) return source;
   const std::vector<std::string> classes = provenance_of(source.config).classes;

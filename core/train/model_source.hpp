@@ -27,5 +27,7 @@ struct ModelSource {
 
 /// For running trained weights. Unless the config names the classes, their file does.
 [[nodiscard]] ModelSource with_stored_classes(ModelSource source);
+/// For predicting. A model file names the loss that it was trained with, whose plugin need not be there.
+[[nodiscard]] ModelSource without_unknown_loss(ModelSource source, const Registry& registry);
 
 }  // namespace lamina

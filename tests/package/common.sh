@@ -17,10 +17,15 @@ expect() {
   grep -qE -- "${2//+/\\+}" "$1" || fail "no \"$2\" in: $(cat "$1")"
 }
 
-# expect_score NAME COMPARISON COMMAND... checks a number in a lamina command's JSON, as in: top1 '> 0.9' eval MODEL
+# score NAME COMMAND... prints a number from a lamina command's JSON.
+score() {
+  lamina "${@:2}" --json --quiet | sed -E "s/.*\"$1\":([^,}]*).*/\1/"
+}
+
+# expect_score NAME COMPARISON COMMAND... checks it, as in: top1 '> 0.9' eval MODEL
 expect_score() {
   local score
-  score=$(lamina "${@:3}" --json --quiet | sed -E "s/.*\"$1\":([^,}]*).*/\1/")
+  score=$(score "$1" "${@:3}")
   echo "lamina ${*:3}: $1 $score"
   awk -v score="$score" "BEGIN { exit !(score == score + 0 && score $2) }" || fail "$1 is not $2"
 }
@@ -59,6 +64,8 @@ check_embedding() {
     "$1/classify" "$model" dot.bmp | cut -d' ' -f1 >embedded.txt
     lamina predict "$model" dot.bmp --json | grep -oP '"name":"\K[^"]*' | diff - embedded.txt
   done
+  ! "$1/classify" lenet.onnx absent.bmp 2>error.txt || fail "a missing picture is no error"
+  expect error.txt '^absent.bmp: '
   "$1/camera" lenet/best.safetensors >camera.txt
   expect camera.txt '^frame 99: '
 }

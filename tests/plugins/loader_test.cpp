@@ -84,6 +84,11 @@ BOOST_AUTO_TEST_CASE(devices_are_listed_only_on_request) {
 
 BOOST_AUTO_TEST_CASE(a_missing_file) { require_refusal(folder / "absent.so", "no such file"); }
 
+BOOST_AUTO_TEST_CASE(a_folder_without_plugins) {
+  require_refusal(folder.write("build/plugins/lamina_below.so", "").parent_path().parent_path(),
+                  "no file named");
+}
+
 BOOST_AUTO_TEST_CASE(a_file_of_text) {
   require_refusal(folder.write("lamina_text.so", "hello"), "cannot be loaded");
 }

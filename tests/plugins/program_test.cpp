@@ -67,7 +67,7 @@ BOOST_AUTO_TEST_CASE(a_model_cannot_ask_for_a_plugin) {
   install("lamina_good.so");
   const std::string file = path() / "lamina_good.so";
   expect_failure(lamina("inspect bare.yaml 'plugins=[" + file + "]'"), 2, {"unknown", "plugins"});
-  expect_failure(lamina("inspect bare.yaml model.layers.2=good"), 2, {"\"good\""});
+  expect_failure(lamina("inspect bare.yaml model.layers.2=good"), 2, {"\"good\"", "load that with --plugin"});
   for (const std::string& backend : {std::string("good"), file})
     expect_failure(lamina("bench bare.yaml 'backends=[" + backend + "]'"), 4, {"no plugin provides"});
 }

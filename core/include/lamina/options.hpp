@@ -26,9 +26,9 @@ inline constexpr Range zero_to_below_one{.low = 0, .high = 1, .excludes_high = t
 
 /// Reads one map of a config. Every mistake throws an error that gives file, line and column.
 ///
-/// `T` is `bool`, `int`, `Index`, `double`, `std::string`, `std::filesystem::path`, or a `std::vector`
-/// of `Index`, `double` or `std::string`. A lone value reads as a vector of one. A path comes back
-/// absolute, resolved against the file that holds it. A key whose value is null counts as absent.
+/// `T` is `bool`, `int`, `Index`, `float`, `double`, `std::string`, `std::filesystem::path`, or a
+/// `std::vector` of `Index`, `double` or `std::string`. A lone value reads as a vector of one. A path comes
+/// back absolute, resolved against the file that holds it. A key whose value is null counts as absent.
 class Options {
  public:
   /// `subject` starts each message, as in `layer "conv2"`. A lone name stands for `{type: NAME}`.
