@@ -35,15 +35,16 @@ std::string table_html(const Table& table, const std::function<bool(std::size_t 
 }
 
 std::string verdicts(const Comparison& comparison) {
-  std::string cards;
+  std::string bad;
+  std::string good;
   for (const BackendFigures& backend : comparison.backends) {
     std::string items;
     for (const std::string& remark : remarks(backend)) items += fmt::format("<li>{}</li>", escaped(remark));
-    cards +=
-        fmt::format(R"(<div class="verdict {}"><b>{}</b><ul>{}</ul></div>)",
-                    backend.mismatch ? "bad" : "good", escaped(verdict_text(comparison, backend)), items);
+    (backend.mismatch ? bad : good) +=
+        fmt::format(R"(<div class="verdict{}"><b>{}</b><ul>{}</ul></div>)", backend.mismatch ? " bad" : "",
+                    escaped(verdict_text(comparison, backend)), items);
   }
-  return cards;
+  return bad + good;
 }
 
 /// A bar for each backend, all to one scale.
@@ -55,7 +56,7 @@ std::string bars(const Comparison& comparison, const char* title, double Costs::
     const double ms = 1e3 * (backend.costs.*cost);
     rows += fmt::format(
         R"(<span>{}</span><div><i class="{}" style="width: {:.1f}%"></i></div><span>{:.{}f} ms</span>)",
-        escaped(backend.name), colour_of(i++), ms / (10 * longest), ms, ms < 100 ? 2 : 0);
+        escaped(backend.name), colour_of(i++), ms / (10 * longest), ms, ms < 100 ? 3 : 0);
   }
   return fmt::format(R"(<figure><figcaption><b>{}</b></figcaption><div class="bars">{}</div></figure>)",
                      title, rows);
@@ -67,7 +68,8 @@ std::string summary(const Comparison& comparison) {
       "Summary",
       "For the fused plan, which is the one that really runs. Start-up is opening the device, compiling "
       "and the first run.",
-      fmt::format(R"({}<div class="charts">{}{}{}</div>)", table_html(summary_table(comparison), is_faulty),
+      fmt::format(R"({}<div class="charts costs">{}{}{}</div>)",
+                  table_html(summary_table(comparison), is_faulty),
                   bars(comparison, "compute", &Costs::compute_seconds),
                   bars(comparison, "transfer", &Costs::transfer_seconds),
                   bars(comparison, "start-up", &Costs::startup_seconds)));

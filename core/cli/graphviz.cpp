@@ -55,7 +55,6 @@ std::string graphviz_text(const Inspection& inspection) {
     return fmt::format("end{}", place->second);
   };
   const auto arrow = [&](const Flow& flow, const std::string& head) {
-    if (flow.step && inspection.steps[*flow.step].hoisted) return;
     const std::string tail = flow.step ? fmt::format("step{}", *flow.step) : end(flow.input);
     text += fmt::format(
         "  {} -> {} [label={}];\n", tail, head,

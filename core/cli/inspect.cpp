@@ -27,13 +27,15 @@ void print_layers(const Inspection& inspection) {
 }
 
 void print_steps(std::span<const InspectedStep> steps) {
-  Table table({{"layers"}, {"op"}, {"backend"}, {"variant"}, {"reads"}, {"writes"}, {"shapes"}});
+  Table table(
+      {{"layer"}, {"op"}, {"backend"}, {"variant"}, {"reads"}, {"writes"}, {"shapes"}, {"fused with"}});
   for (const InspectedStep& step : steps) {
-    table.add({fmt::to_string(fmt::join(step.layers, " + ")), step.op + (step.hoisted ? " (hoisted)" : ""),
-               step.backend,
+    std::vector<std::string> others = step.layers;
+    std::erase(others, step.layer);
+    table.add({step.layer, step.op + (step.hoisted ? " (hoisted)" : ""), step.backend,
                step.op == "transfer" ? fmt::format("{} from {}", bytes_text(step.bytes), step.source)
                                      : step.variant,
-               step.read_layout, step.layout, step.shapes});
+               step.read_layout, step.layout, step.shapes, fmt::to_string(fmt::join(others, ", "))});
   }
   table.print();
 }

@@ -9,13 +9,16 @@
 namespace lamina {
 namespace {
 
-std::vector<std::string> layers_in(const Piece& piece, const Graph& graph, const std::string& own) {
+std::vector<std::string> layers_in(const Piece& piece, const Graph& graph, const Node& step) {
   std::vector<std::string> layers;
   for (const std::size_t at : piece.nodes) {
-    const std::string& layer = graph.nodes[at].layer;
-    if (std::ranges::count(layers, layer) == 0) layers.push_back(layer);
+    const Node& node = graph.nodes[at];
+    // A convolution with folded weights may have run in a step of its own.
+    if (multiply_adds(node) > 0 && std::ranges::count(parts_of(step), node.layer, &Node::layer) == 0)
+      continue;
+    if (std::ranges::count(layers, node.layer) == 0) layers.push_back(node.layer);
   }
-  if (layers.empty() && !own.empty()) layers.push_back(own);
+  if (layers.empty() && !step.layer.empty()) layers.push_back(step.layer);
   return layers;
 }
 
@@ -32,7 +35,7 @@ void add_steps(Inspection& inspection, const Graph& graph, const Plan& plan) {
   for (const auto& [name, value] : graph.inputs) flows[value.id] = {.value = value, .input = name};
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const Node& node = nodes[i];
-    InspectedStep step{summaries[i], layers_in(pieces[i], graph, node.layer)};
+    InspectedStep step{summaries[i], layers_in(pieces[i], graph, node)};
     for (const Value& input : node.inputs) {
       if (node.as<Transfer>() == nullptr) homes.try_emplace(input.id, step.backend);
       if (const auto flow = flows.find(input.id); flow != flows.end())
@@ -45,7 +48,8 @@ void add_steps(Inspection& inspection, const Graph& graph, const Plan& plan) {
         flows[node.outputs[0].id] = {node.outputs[0], step.reads[0].step, step.reads[0].input};
       continue;
     }
-    for (const Value& output : node.outputs) flows[output.id] = {output, inspection.steps.size()};
+    for (const Value& output : step.hoisted ? std::span<const Value>() : node.outputs)
+      flows[output.id] = {output, inspection.steps.size()};
     // The compiler's last copy of an output, into the plain layout, belongs to no layer.
     if (node.layer.empty() && node.as<Copy>() != nullptr)
       flows[node.inputs[0].id] = flows[node.outputs[0].id];

@@ -13,7 +13,7 @@ struct Flow {
 
 struct InspectedStep : StepSummary {
   std::vector<std::string> layers;  ///< All whose work it does: several, for a fused group.
-  std::vector<Flow> reads;          ///< Without weights and constants.
+  std::vector<Flow> reads;          ///< Without weights, constants and what is hoisted.
   std::string read_layout;          ///< Of the largest of those.
   std::string source;               ///< For a transfer, the backend that it reads from.
   Index bytes = 0;                  ///< For a transfer, how much it moves.

@@ -13,7 +13,7 @@ const std::string strided_case = "conv/1x16x7x6 to 3 k1x1 s2x2";
 
 struct CheckFixture : PlantedWorkspace {
   void require_one_failure(const std::string& fault, const std::string& name, const std::string& words) {
-    const Json result = report(fault, "check cpu --timeout 2" + four_cases, 5);
+    const Json result = report(fault, (fault == "hang" ? "check cpu --timeout 3" : "check cpu") + four_cases, 5);
     BOOST_TEST(result.at("passed") == 3);
     BOOST_TEST_REQUIRE(result.at("failed") == 1);
     const Json& failure = result.at("failures").at(0);

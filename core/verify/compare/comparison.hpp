@@ -27,7 +27,7 @@ struct StageFigures {
   bool is_sensitive = false;        ///< Its own error is past the tolerance, but rounding explains that.
   std::optional<Cause> fault;
   std::optional<std::size_t> fused_into;  ///< The stage whose kernels do its work, if it has none of its own.
-  std::string kernel;                     ///< The slowest of its steps.
+  std::string kernel;                     ///< That of its main step.
 };
 
 struct PlanFigures {

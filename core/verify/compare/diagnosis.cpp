@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "graph/precisions.hpp"
-#include "train/profile.hpp"
 #include "verify/conformance.hpp"
 #include "verify/sensitivity.hpp"
 #include "verify/tensors.hpp"
@@ -32,10 +31,7 @@ std::optional<Finding> overflow_at(double peak, Precision precision) {
 
 /// The kernel that does most of a plan's work, as in "conv+map (winograd 4x4) on cpu".
 std::string main_kernel(const Plan& plan) {
-  const StepSummary main = std::ranges::max(summarize(plan), {}, [](const StepSummary& step) {
-    return std::tuple(!step.hoisted, step.multiply_adds, step.op != "reshape", step.op != "transfer",
-                      step.op != "copy");
-  });
+  const StepSummary main = std::ranges::max(summarize(plan), {}, prominence);
   return fmt::format("{} ({}) on {}", main.op, main.variant, main.backend);
 }
 
@@ -55,6 +51,13 @@ Finding explain(const HostTensor& actual, const HostTensor& expected, double all
 }
 
 }  // namespace
+
+Index prominence(const StepSummary& step) {
+  if (step.hoisted) return -4;
+  constexpr std::array chores = {"copy", "transfer", "reshape"};
+  const auto chore = std::ranges::find(chores, step.op) - chores.begin();
+  return chore < std::ssize(chores) ? -1 - chore : step.multiply_adds;
+}
 
 double largest_number(Precision precision) {
   return precision == Precision::fp16 ? 65504 : std::numeric_limits<float>::max();

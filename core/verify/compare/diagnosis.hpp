@@ -1,5 +1,6 @@
 #pragma once
 
+#include "train/profile.hpp"
 #include "verify/compare/record.hpp"
 
 // Deciding whether a difference from the reference is a fault, and of what kind.
@@ -32,6 +33,9 @@ void measure_whole(const Record& record, const Results& actual, PlanFigures& fig
 /// For a run of the whole graph in which no piece is at fault.
 [[nodiscard]] std::optional<Finding> diagnose_whole(const Record& record, const PlanFigures& figures,
                                                     Precision precision, std::optional<double> tolerance);
+
+/// Of several steps, the one that ranks highest does the work; the others prepare it.
+[[nodiscard]] Index prominence(const StepSummary& step);
 
 /// The largest finite number of that precision.
 [[nodiscard]] double largest_number(Precision precision);

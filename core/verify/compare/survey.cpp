@@ -117,17 +117,17 @@ class Pass {
     const std::vector<double> seconds = step_seconds(plan, whole_.feeds, timing_budget, touch_weights);
     const std::vector<StepSummary> steps = summarize(plan);
     const std::vector<std::size_t> owners = cut_into_pieces(plan);
-    std::vector<double> slowest(figures_.stages.size(), -1);
+    std::map<std::size_t, std::size_t> mains;
     for (std::size_t i = 0; i < steps.size(); ++i) {
       const StepSummary& step = steps[i];
       (step.op == "transfer" ? costs.transfer_seconds : costs.compute_seconds) += seconds[i];
-      if (!step.hoisted) costs.multiply_adds += step.multiply_adds;
       StageFigures& stage = figures_.stages[owners[i]];
       stage.seconds += seconds[i];
-      // A convolution names its stage even where moving its data takes longer.
-      const double rank = step.multiply_adds > 0 ? 1e9 + seconds[i] : seconds[i];
-      if (step.hoisted || rank <= slowest[owners[i]]) continue;
-      slowest[owners[i]] = rank;
+      if (step.hoisted) continue;
+      costs.multiply_adds += step.multiply_adds;
+      std::size_t& main = mains.try_emplace(owners[i], i).first->second;
+      if (prominence(step) < prominence(steps[main])) continue;
+      main = i;
       stage.kernel = fmt::format("{}: {}{}", step.op, step.variant,
                                  engine_.targets().size() > 1 ? fmt::format(" on {}", step.backend) : "");
     }
