@@ -39,7 +39,7 @@ fs::path shipped_config_folder() {
 }
 
 fs::path own_or_shipped(const fs::path& name, const fs::path& folder) {
-  const fs::path own = folder / name;
+  fs::path own = folder / name;
   const fs::path normal = name.lexically_normal();
   std::error_code ignored;
   if (normal.empty() || *normal.begin() != configs_name || fs::exists(fs::symlink_status(own, ignored)))

@@ -135,8 +135,8 @@ BOOST_AUTO_TEST_CASE(bad_input_is_named_and_leaves_the_model_usable) {
   Model model(classifier());
   const Image image = noise(8, 8);
   const std::vector<HostTensor> expected = model.predict(image).outputs;
-  const auto refuses = [&](Input input, Fault fault, const char* words) {
-    BOOST_CHECK_EXCEPTION(std::ignore = model.predict(std::move(input)), Error, blames(fault, words));
+  const auto refuses = [&](const Input& input, Fault fault, const char* words) {
+    BOOST_CHECK_EXCEPTION(std::ignore = model.predict(input), Error, blames(fault, words));
   };
   refuses("absent.png", Fault::data, "absent.png");
   refuses(Pixels{nullptr, 8, 8}, Fault::usage, "null");

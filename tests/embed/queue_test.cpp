@@ -145,8 +145,7 @@ BOOST_AUTO_TEST_CASE(closing_wakes_those_who_wait) {
 }
 
 BOOST_AUTO_TEST_CASE(a_queue_needs_room) {
-  Model model(classifier());
-  BOOST_CHECK_EXCEPTION(PredictionQueue(std::move(model), 0), Error, blames(Fault::usage, "capacity"));
+  BOOST_CHECK_EXCEPTION(PredictionQueue(Model(classifier()), 0), Error, blames(Fault::usage, "capacity"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,3 +1,8 @@
+# Never built: it tells the linter and editors how the example's files compile.
+file(GLOB example_sources ${PROJECT_SOURCE_DIR}/plugins/example/*.cpp)
+add_library(example_for_tools OBJECT EXCLUDE_FROM_ALL ${example_sources})
+target_link_libraries(example_for_tools PRIVATE lamina::plugin)
+
 if(NOT LAMINA_INSTALL)
   return()
 endif()

@@ -57,13 +57,13 @@ struct Answer {
 
   /// The best first.
   [[nodiscard]] const RankedClasses& classes(Index sample = 0) const&;
-  [[nodiscard]] RankedClasses classes(Index sample = 0) && { return classes(sample); }
+  [[nodiscard]] RankedClasses classes(Index sample = 0) const&& { return classes(sample); }
   [[nodiscard]] const Detections& detections(Index sample = 0) const&;
-  [[nodiscard]] Detections detections(Index sample = 0) && { return detections(sample); }
+  [[nodiscard]] Detections detections(Index sample = 0) const&& { return detections(sample); }
   [[nodiscard]] const RegressedValues& values(Index sample = 0) const&;
-  [[nodiscard]] RegressedValues values(Index sample = 0) && { return values(sample); }
+  [[nodiscard]] RegressedValues values(Index sample = 0) const&& { return values(sample); }
   [[nodiscard]] const Image& restored(Index sample = 0) const&;
-  [[nodiscard]] Image restored(Index sample = 0) && { return restored(sample); }
+  [[nodiscard]] Image restored(Index sample = 0) const&& { return restored(sample); }
 };
 
 /// Each stands for the option of `lamina predict` that has its name.
