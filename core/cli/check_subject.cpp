@@ -44,7 +44,6 @@ CheckSubject::CheckSubject(Invocation& call) : call_(call), added_(builtin_regis
     if (!report.available)
       throw Error(Fault::backend, report.path.string() + " did not load, so it cannot be checked");
   }
-  if (!paths.empty() && loaded.reports.empty()) call.flags().fail("plugin", "there is no plugin there");
 
   if (!call.operands().empty()) {
     backends_ = call.operands()[0];

@@ -56,7 +56,7 @@ std::string bars(const Comparison& comparison, const char* title, double Costs::
     const double ms = 1e3 * (backend.costs.*cost);
     rows += fmt::format(
         R"(<span>{}</span><div><i class="{}" style="width: {:.1f}%"></i></div><span>{:.{}f} ms</span>)",
-        escaped(backend.name), colour_of(i++), ms / (10 * longest), ms, ms < 100 ? 3 : 0);
+        escaped(backend.name), colour_of(i++), ms / (10 * longest), ms, ms < 10 ? 3 : 0);
   }
   return fmt::format(R"(<figure><figcaption><b>{}</b></figcaption><div class="bars">{}</div></figure>)",
                      title, rows);

@@ -22,54 +22,77 @@ std::vector<std::string> layers_in(const Piece& piece, const Graph& graph, const
   return layers;
 }
 
-/// Lists the plan's steps, and follows the tensors between them.
+/// The target that holds each value, by id. A source lies with the step that reads it in place.
+std::map<int, std::string> homes_of(std::span<const Node> nodes, std::span<const StepSummary> steps) {
+  std::map<int, std::string> homes;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    for (const Value& output : nodes[i].outputs) homes[output.id] = steps[i].backend;
+    if (nodes[i].as<Transfer>() != nullptr) continue;
+    for (const Value& input : nodes[i].inputs) homes.try_emplace(input.id, steps[i].backend);
+  }
+  return homes;
+}
+
+/// Follows tensors from step to step.
+class Flows {
+ public:
+  explicit Flows(const Graph& graph) {
+    for (const auto& [name, value] : graph.inputs) flows_[value.id] = {.value = value, .input = name};
+  }
+
+  /// Those of the values that come from an input, or from a step that runs every time.
+  [[nodiscard]] std::vector<Flow> of(std::span<const Value> values) const {
+    std::vector<Flow> found;
+    for (const Value& value : values) {
+      if (const auto flow = flows_.find(value.id); flow != flows_.end())
+        found.push_back({value, flow->second.step, flow->second.input});
+    }
+    return found;
+  }
+
+  /// A reshape only gives storage another name.
+  void note_reshape(const Node& node) {
+    for (const Flow& flow : of(node.inputs)) flows_[node.outputs[0].id] = flow;
+  }
+
+  void note_step(const Node& node, std::size_t step) {
+    for (const Value& output : node.outputs) flows_[output.id] = {output, step};
+    // The compiler's last copy of an output, into the plain layout, belongs to no layer.
+    if (node.layer.empty() && node.as<Copy>() != nullptr) flows_[node.inputs[0].id] = {node.outputs[0], step};
+  }
+
+ private:
+  std::map<int, Flow> flows_;
+};
+
 void add_steps(Inspection& inspection, const Graph& graph, const Plan& plan) {
   std::vector<Node> nodes;
   for (StepReport& step : plan.steps()) nodes.push_back(std::move(step.node));
   const std::vector<Piece> pieces = pieces_of(graph, nodes);
   const std::vector<StepSummary> summaries = summarize(plan);
+  std::map<int, std::string> homes = homes_of(nodes, summaries);
 
-  std::map<int, Flow> flows;
-  // A source lies where it is first read.
-  std::map<int, std::string> homes;
-  for (const auto& [name, value] : graph.inputs) flows[value.id] = {.value = value, .input = name};
+  Flows flows(graph);
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     const Node& node = nodes[i];
-    InspectedStep step{summaries[i], layers_in(pieces[i], graph, node)};
-    for (const Value& input : node.inputs) {
-      if (node.as<Transfer>() == nullptr) homes.try_emplace(input.id, step.backend);
-      if (const auto flow = flows.find(input.id); flow != flows.end())
-        step.reads.push_back({input, flow->second.step, flow->second.input});
-    }
-    for (const Value& output : node.outputs) homes[output.id] = step.backend;
-    // A reshape only gives storage another name.
     if (node.as<Reshape>() != nullptr) {
-      if (!step.reads.empty())
-        flows[node.outputs[0].id] = {node.outputs[0], step.reads[0].step, step.reads[0].input};
+      flows.note_reshape(node);
       continue;
     }
-    for (const Value& output : step.hoisted ? std::span<const Value>() : node.outputs)
-      flows[output.id] = {output, inspection.steps.size()};
-    // The compiler's last copy of an output, into the plain layout, belongs to no layer.
-    if (node.layer.empty() && node.as<Copy>() != nullptr)
-      flows[node.inputs[0].id] = flows[node.outputs[0].id];
+    InspectedStep step{summaries[i], layers_in(pieces[i], graph, node), flows.of(node.inputs)};
     if (!step.reads.empty()) {
       const auto size = [](const Flow& flow) { return flow.value.size(); };
       step.read_layout = layout_name(std::ranges::max(step.reads, {}, size).value.layout);
     }
+    if (node.as<Transfer>() != nullptr) {
+      step.source = homes[node.inputs[0].id];
+      step.bytes = storage_bytes(node.outputs[0]);
+    }
+    if (!step.hoisted) flows.note_step(node, inspection.steps.size());
     inspection.steps.push_back(std::move(step));
   }
-
-  auto step = inspection.steps.begin();
-  for (const Node& node : nodes) {
-    if (node.as<Transfer>() != nullptr) {
-      step->source = homes[node.inputs[0].id];
-      step->bytes = storage_bytes(node.outputs[0]);
-    }
-    if (node.as<Reshape>() == nullptr) ++step;
-  }
   for (const auto& [name, value] : graph.outputs) {
-    if (flows.contains(value.id)) inspection.outputs.emplace_back(name, flows.at(value.id));
+    for (const Flow& flow : flows.of({&value, 1})) inspection.outputs.emplace_back(name, flow);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "graph/require.hpp"
 
 namespace lamina {
+namespace {
 
 using Json = nlohmann::json;
 
@@ -29,13 +30,16 @@ static_assert(names_of(Opcode{}).size() == static_cast<std::size_t>(Opcode::sele
 template <class T>
 concept Named = std::is_enum_v<T> && requires(T value) { names_of(value); };
 
+}  // namespace
 }  // namespace lamina
 
 template <lamina::Named T>
 struct nlohmann::adl_serializer<T> {
-  static void to_json(json& text, T value) { text = names_of(value).at(static_cast<std::size_t>(value)); }
+  static void to_json(json& text, T value) {
+    text = lamina::names_of(value).at(static_cast<std::size_t>(value));
+  }
   static void from_json(const json& text, T& value) {
-    const auto names = names_of(T{});
+    const auto names = lamina::names_of(T{});
     const auto position = std::ranges::find(names, text.get<std::string>()) - names.begin();
     lamina::require(position < std::ssize(names), "unknown name {}", text.dump());
     value = static_cast<T>(position);

@@ -13,7 +13,8 @@ const std::string strided_case = "conv/1x16x7x6 to 3 k1x1 s2x2";
 
 struct CheckFixture : PlantedWorkspace {
   void require_one_failure(const std::string& fault, const std::string& name, const std::string& words) {
-    const Json result = report(fault, (fault == "hang" ? "check cpu --timeout 3" : "check cpu") + four_cases, 5);
+    const Json result =
+        report(fault, (fault == "hang" ? "check cpu --timeout 3" : "check cpu") + four_cases, 5);
     BOOST_TEST(result.at("passed") == 3);
     BOOST_TEST_REQUIRE(result.at("failed") == 1);
     const Json& failure = result.at("failures").at(0);
@@ -28,7 +29,7 @@ BOOST_FIXTURE_TEST_SUITE(check, CheckFixture)
 
 BOOST_AUTO_TEST_CASE(a_sound_plugin_passes_and_keeps_its_remarks_out_of_the_results) {
   for (const std::string backend : {"cpu", "planted", "planted@fp16"}) {
-    const Json result = report("chatter", "check " + backend + four_cases, 0);
+    const Json result = report("chatter", std::string("check ").append(backend) + four_cases, 0);
     BOOST_TEST(result.at("passed") == 4);
     BOOST_TEST(result.at("variants").at("conv: planted") == 3);
   }
@@ -87,7 +88,7 @@ BOOST_AUTO_TEST_CASE(a_plugin_is_timed_against_the_cpu_without_it) {
 BOOST_AUTO_TEST_CASE(a_plugin_that_was_never_run_does_not_pass) {
   write("lamina_broken.so", "no library");
   expect_failure(lamina("check cpu --plugin lamina_broken.so" + four_cases), 4, {"cannot be checked"});
-  expect_failure(lamina("check cpu --plugin data"), 2, {"no plugin there"});
+  expect_failure(lamina("check cpu --plugin data"), 4, {"cannot be checked"});
   expect_failure(planted("shyness", "check planted" + four_cases), 4, {"declined every case"});
   expect_failure(planted("shyness", "check cpu" + four_cases), 4, {"no case ran the plugin's kernels"});
   expect_failure(planted("none", "check"), 2, {"cpu or planted"});

@@ -104,6 +104,7 @@ std::string series_svg(const Series& series, const Axis& across, const Axis& up,
       dots += fmt::format(
           R"(<path class="mark" d="M{:.1f} {}l6 6m0 -6l-6 6"><title>{}: not finite</title></path>)",
           across.place(step) - 3, top - 8, name);
+      line += R"("/><polyline points=")";
     }
     if (!std::isfinite(value)) continue;
     line += fmt::format("{:.1f},{:.1f} ", across.place(step), up.place(value));
