@@ -4,11 +4,13 @@ import json
 import os
 import subprocess
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import speed
 from program import Lamina
@@ -27,6 +29,10 @@ def within(host: str, *words: str) -> bytes:
     return subprocess.check_output(["ip", "netns", "exec", namespace(host), *words])
 
 
+def link(host: str) -> dict[str, Any]:
+    return dict(json.loads(within(host, "ip", "-json", "-statistics", "link", "show", DEVICE))[0])
+
+
 @contextmanager
 def two_hosts(lamina: Lamina) -> Iterator[Lamina]:
     with ExitStack() as stack:
@@ -39,6 +45,8 @@ def two_hosts(lamina: Lamina) -> Iterator[Lamina]:
             within(host, "ip", "address", "add", f"{host}/30", "dev", DEVICE)
             for device in ["lo", DEVICE]:
                 within(host, "ip", "link", "set", device, "up")
+        while any(link(host)["operstate"] != "UP" for host in HOSTS):
+            time.sleep(0.1)
 
         # mpiexec calls it as it would call ssh: with -x, the host and a command for a shell.
         shell = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "enter"
@@ -70,11 +78,7 @@ def cap(bytes_per_second: float) -> None:
 
 
 def bytes_carried() -> int:
-    return int(
-        json.loads(within(HOSTS[0], "ip", "-json", "-statistics", "link", "show", DEVICE))[0]["stats64"][
-            "tx"
-        ]["bytes"]
-    )
+    return int(link(HOSTS[0])["stats64"]["tx"]["bytes"])
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -33,6 +34,7 @@ def data_parallel(model: nn.Module) -> speed.Forward:
 
 def torch_rank(rank: int, contest: speed.Contest, name: str, folder: Path) -> None:
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    warnings.simplefilter("ignore", FutureWarning)
     torch.set_num_threads(1)
     torch.distributed.init_process_group("gloo", (folder / "meeting").as_uri(), world_size=2, rank=rank)
     workload = speed.WORKLOADS[name]
@@ -41,7 +43,8 @@ def torch_rank(rank: int, contest: speed.Contest, name: str, folder: Path) -> No
         contest.steps_of(workload)
     )
     (folder / str(rank)).write_text(str(milliseconds))
-    torch.distributed.destroy_process_group()
+    torch.distributed.barrier()
+    os._exit(0)  # Gloo now and then aborts as it is torn down.
 
 
 def time_torch(contest: speed.Contest, name: str) -> float:

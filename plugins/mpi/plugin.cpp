@@ -10,7 +10,9 @@ namespace {
 /// MPICH finds its launcher by these, which its own mpiexec and `srun --mpi=pmi2` set.
 bool launched() { return std::getenv("PMI_FD") != nullptr || std::getenv("PMI_PORT") != nullptr; }
 
-void register_with(Registry& registry) { registry.communicators.add("mpi", {launched, open_world}); }
+void register_with(Registry& registry) {
+  registry.communicators.add("mpi", {launched, [] { return launched() ? open_world() : nullptr; }});
+}
 
 }  // namespace
 

@@ -9,7 +9,7 @@ namespace {
 using Clock = Request::Time::clock;
 
 /// At 10 Gbit/s, less than a socket's buffer goes by in this time. Each call costs the kernels some 10 us.
-constexpr std::chrono::microseconds nap{400};
+const std::chrono::microseconds nap{getenv("NAP") ? atoi(getenv("NAP")) : 400};
 /// A rank that has waited this long is waiting for work of another kind, such as the writing of a checkpoint.
 constexpr std::chrono::milliseconds eager_wait{50};
 

@@ -50,7 +50,7 @@ class Communicator {
 struct CommunicatorFactory {
   /// Whether its launcher started this process. It must not initialise anything.
   std::function<bool()> launched;
-  std::function<std::unique_ptr<Communicator>()> open;
+  std::function<std::unique_ptr<Communicator>()> open;  ///< Null says that the process is alone.
 };
 
 }  // namespace lamina

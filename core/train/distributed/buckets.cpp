@@ -15,18 +15,19 @@ Index bytes_of(const Slope& slope) {
   return slope.factors ? 0 : byte_count(DType::f32, slope.gradient.size());
 }
 
-/// The last bucket cannot be hidden, so it should be a small part of the whole. Below the lower bound a
-/// message's latency counts for more than its size, and above the upper one nothing more is gained.
-Index usual_bucket_bytes(const std::vector<Slope>& slopes) {
-  Index total = 0;
-  for (const Slope& slope : slopes) total += bytes_of(slope);
-  return std::clamp<Index>(total / 16, 64 << 10, 16 << 20);
+/// Below the lower bound a message's latency counts for more than its size, and above the upper one nothing
+/// more is gained. The last bucket cannot be hidden, so towards the end each is about as large as all that
+/// follow.
+Index usual_bucket_bytes(Index total, Index following) {
+  return std::min(std::clamp<Index>(total / 16, 64 << 10, 16 << 20), std::max<Index>(following, 16 << 10));
 }
 
 }  // namespace
 
 std::vector<Bucket> in_buckets(const std::vector<Slope>& slopes, const DistributedSettings& settings) {
-  const Index enough = settings.bucket_bytes.value_or(usual_bucket_bytes(slopes));
+  Index total = 0;
+  for (const Slope& slope : slopes) total += bytes_of(slope);
+  Index following = total;
   std::vector<Bucket> buckets;
   Bucket open;
   Index bytes = 0;
@@ -37,6 +38,8 @@ std::vector<Bucket> in_buckets(const std::vector<Slope>& slopes, const Distribut
       open.push_back(slopes[i]);
       bytes += bytes_of(slopes[i]);
     }
+    following -= bytes_of(slopes[i]);
+    const Index enough = settings.bucket_bytes.value_or(usual_bucket_bytes(total, following));
     const bool closes = i + 1 == slopes.size() || (bytes >= enough && slopes[i + 1].layer != slopes[i].layer);
     if (!closes || open.empty()) continue;
     buckets.push_back(std::exchange(open, {}));

@@ -44,12 +44,10 @@ Job::Job(Team all, double timeout_seconds)
     : all_(std::move(all)), outcomes_(all_.split(0)), timeout_seconds_(timeout_seconds) {}
 
 std::optional<Job> Job::join(const Registry& registry, const DistributedSettings& settings) {
-  const CommunicatorFactory* factory = launched_communicator(registry, settings.communicator);
-  if (factory == nullptr) return {};
   const Alarm alarm = meeting_alarm(settings.timeout_seconds);
-  Team all(factory->open(), settings.timeout_seconds);
-  if (const Launch launch = find_launch(); all.size() < launch.processes) throw lone_copies(launch, registry);
-  return Job(std::move(all), settings.timeout_seconds);
+  std::unique_ptr<Communicator> opened = open_communicator(registry, settings.communicator);
+  if (!opened) return {};
+  return Job({std::move(opened), settings.timeout_seconds}, settings.timeout_seconds);
 }
 
 Crew Job::form_crew(const DistributedSettings& settings) const {

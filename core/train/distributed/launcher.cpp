@@ -1,37 +1,34 @@
 #include "train/distributed/launcher.hpp"
 
-#include <algorithm>
 #include <cstdlib>
+#include <optional>
 
 #include <fmt/format.h>
 
 namespace lamina {
+namespace {
 
-Launch find_launch() {
+/// What the environment says of the processes that were started with this one.
+struct Launch {
+  const char* variable;
+  long processes;
+};
+
+std::optional<Launch> find_launch() {
   // Slurm comes last: within a job, mpiexec has srun start one helper a host.
   for (const char* variable :
        {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* value = std::getenv(variable))
-      return {variable, static_cast<int>(std::strtol(value, nullptr, 10))};
+    if (const char* value = std::getenv(variable)) return Launch{variable, std::strtol(value, nullptr, 10)};
   }
   return {};
 }
 
-const CommunicatorFactory* launched_communicator(const Registry& registry, const std::string& wanted) {
-  const Launch launch = find_launch();
-  if (wanted == "none" || (launch.processes <= 1 && !launch.variable.empty())) return nullptr;
+const CommunicatorFactory* launched_communicator(const Registry& registry) {
   for (const std::string& name : registry.communicators.names()) {
-    const CommunicatorFactory* factory = registry.communicators.find(name);
-    if ((wanted == "auto" || wanted == name) && factory->launched()) return factory;
+    if (const CommunicatorFactory* factory = registry.communicators.find(name); factory->launched())
+      return factory;
   }
-  if (launch.processes > 1) throw lone_copies(launch, registry);
   return nullptr;
-}
-
-bool can_join(const Registry& registry) {
-  return std::ranges::any_of(registry.communicators.names(), [&](const std::string& name) {
-    return registry.communicators.find(name)->launched();
-  });
 }
 
 Error lone_copies(const Launch& launch, const Registry& registry) {
@@ -46,6 +43,20 @@ Error lone_copies(const Launch& launch, const Registry& registry) {
               "a launcher started {} processes ({}), and each would work alone: {}. If they are meant to, "
               "set distributed.communicator=none",
               launch.processes, launch.variable, why)};
+}
+
+}  // namespace
+
+bool can_join(const Registry& registry) { return launched_communicator(registry) != nullptr; }
+
+std::unique_ptr<Communicator> open_communicator(const Registry& registry, const std::string& wanted) {
+  const std::optional<Launch> launch = find_launch();
+  if (wanted == "none" || (launch && launch->processes <= 1 && wanted == "auto")) return nullptr;
+  const CommunicatorFactory* factory =
+      wanted == "auto" ? launched_communicator(registry) : registry.communicators.find(wanted);
+  std::unique_ptr<Communicator> opened = factory != nullptr ? factory->open() : nullptr;
+  if (launch && launch->processes > (opened ? opened->size() : 1)) throw lone_copies(*launch, registry);
+  return opened;
 }
 
 }  // namespace lamina

@@ -4,23 +4,13 @@
 
 namespace lamina {
 
-/// What started this process, if that started others like it.
-struct Launch {
-  std::string variable;  ///< The one in the environment that says so.
-  int processes = 1;
-};
-
-[[nodiscard]] Launch find_launch();
-
-/// The communicator whose launcher started this process, or null for a process that works alone. `wanted` is
-/// a name, "auto" or "none". Throws a backend error if there are other processes, but no way to reach them.
-[[nodiscard]] const CommunicatorFactory* launched_communicator(const Registry& registry,
-                                                               const std::string& wanted);
-
 /// Whether any communicator knows the launcher of this process.
 [[nodiscard]] bool can_join(const Registry& registry);
 
-/// The error for copies that cannot find each other.
-[[nodiscard]] Error lone_copies(const Launch& launch, const Registry& registry);
+/// Opens the communicator that `wanted` names, or for "auto" the one whose launcher started this process.
+/// Returns null for "none" and for a process that is alone. Throws a backend error if a launcher started
+/// other processes that it does not reach.
+[[nodiscard]] std::unique_ptr<Communicator> open_communicator(const Registry& registry,
+                                                              const std::string& wanted);
 
 }  // namespace lamina

@@ -190,7 +190,10 @@ void gather_weights_first(Graph& graph, std::vector<Slope> slopes, const Sharing
     slope.state = shard_name(slope.name);
     slope.factors.reset();
   }
-  WeightArrivals(graph, in_buckets(slopes, *sharing.settings), sharing.seat.ranks, keeps).run();
+  // Here it is the first bucket that cannot be hidden.
+  std::vector<Bucket> buckets = in_buckets({slopes.rbegin(), slopes.rend()}, *sharing.settings);
+  std::ranges::reverse(buckets);
+  WeightArrivals(graph, buckets, sharing.seat.ranks, keeps).run();
 }
 
 }  // namespace lamina
