@@ -46,12 +46,16 @@ void print_profile(std::span<const StepCost> costs) {
 }
 
 void run(Invocation& call) {
+  const Stopwatch startup;
+  const Recipe recipe = call.join([&] { return call.recipe(); });
+  const bool trains = call.flags().has("train");
+  if (!trains && call.team().size() > 1)
+    throw Error(Fault::usage, "ranks can share a benchmark only with --train");
   const bool shows_profile = call.flags().has("profile");
   const BenchmarkOptions options{.warmup = call.count("warmup", 0),
                                  .steps = call.count("steps"),
-                                 .profile = shows_profile || call.flags().has("trace")};
-  const bool trains = call.flags().has("train");
-  const Recipe recipe = trains ? call.join([&] { return call.recipe(); }) : call.recipe();
+                                 .profile = shows_profile || call.flags().has("trace"),
+                                 .startup = startup};
   const Workload workload = choose_workload(recipe, trains, call.count("batch"));
   Runner runner = call.runner(recipe, workload.mode());
   const BenchmarkResult result = advising(runner, batch_choice(workload, "use --batch "),
@@ -86,7 +90,8 @@ Command bench_command() {
                                      {"steps", "N", "timed steps (as many as fit in 3 s; at least 5)"},
                                      {"warmup", "N", "untimed steps after the first (0.5 s of them)"},
                                      {"profile", nullptr, "also show the time of each step of the plan"}}),
-          .run = run};
+          .run = run,
+          .joins_ranks = true};
 }
 
 }  // namespace lamina::cli

@@ -24,6 +24,7 @@ struct Command {
   bool takes_overrides = true;
   std::vector<Flag> flags;  ///< Beyond those that every command has.
   void (*run)(Invocation&) = nullptr;
+  bool joins_ranks = false;  ///< If so, `run` starts with `Invocation::join`.
 };
 
 /// The options that several commands share.

@@ -115,7 +115,8 @@ Command eval_command() {
                 "class folders, a YOLO data.yaml, pictures to restore, IDX or CIFAR files, or a config"},
                {"batch", "N", "samples in a batch (train.batch)"},
                {"per-class", nullptr, "also give each class's score and its mix-ups"}})),
-          .run = run};
+          .run = run,
+          .joins_ranks = true};
 }
 
 }  // namespace lamina::cli

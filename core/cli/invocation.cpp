@@ -62,7 +62,7 @@ Recipe Invocation::join(const std::function<Recipe()>& read) {
     job_ = Job::join(registry_, settings);
     for (const std::string& line : notes) caution(line);
   };
-  held_notes_.emplace();
+  held_notes_ = plugins_.refusals();
   std::optional<Recipe> recipe;
   try {
     recipe = read();

@@ -26,15 +26,20 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
   throw Error(Fault::usage, unknown_name("command", name, names));
 }
 
-/// A command that is to run.
-struct Call {
-  void (*run)(Invocation&);
-  CommandLine line;
-  bool lists_plugins = false;
-};
+CommandLine parse(const Command& command, std::span<const std::string> words,
+                  std::optional<Invocation>& invocation) {
+  try {
+    return parse_command_line(command, {words.begin(), words.end()});
+  } catch (const Error& mistake) {
+    // The ranks of a job meet, so that only one tells of it.
+    if (command.joins_ranks)
+      std::ignore = invocation.emplace(CommandLine()).join([&]() -> Recipe { throw Error(mistake); });
+    throw;
+  }
+}
 
-/// Returns nothing if the arguments only ask for a text, which it prints.
-std::optional<Call> interpret(std::vector<std::string> arguments) {
+/// The invocation outlasts the command, since it may have joined a job that must still be ended.
+void dispatch(std::vector<std::string> arguments, std::optional<Invocation>& invocation) {
   std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
   const std::vector<Command> commands = {
       train_command(),  eval_command(),    predict_command(), bench_command(),   inspect_command(),
@@ -42,19 +47,23 @@ std::optional<Call> interpret(std::vector<std::string> arguments) {
   if (arguments.empty()) throw Error(Fault::usage, "no command was given\n\n" + overview(commands));
   if (arguments[0] == "--help" || arguments[0] == "help") {
     fmt::print("{}", overview(commands));
-    return {};
+    return;
   }
   if (arguments[0] == "--version") {
     fmt::print("lamina {}\n", LAMINA_VERSION);
-    return {};
+    return;
   }
   const Command& command = find_command(commands, arguments[0]);
-  CommandLine line = parse_command_line(command, {arguments.begin() + 1, arguments.end()});
+  CommandLine line = parse(command, std::span(arguments).subspan(1), invocation);
   if (line.flags.find("help") != nullptr) {
     fmt::print("{}", help_text(command));
-    return {};
+    return;
   }
-  return Call{command.run, std::move(line), command.name == "plugins"};
+  Invocation& call = invocation.emplace(std::move(line));
+  // Before any config is read, since one that needs such a plugin would only say that a name is unknown.
+  if (command.name != "plugins" && !command.joins_ranks)
+    std::ranges::for_each(call.plugins().refusals(), Invocation::warn);
+  command.run(call);
 }
 
 Outcome attempt(const std::function<void()>& work) {
@@ -82,14 +91,7 @@ void report(const std::string& message) {
 
 int run(const std::vector<std::string>& arguments) {
   std::optional<Invocation> invocation;
-  const Outcome outcome = attempt([&] {
-    std::optional<Call> call = interpret(arguments);
-    if (!call) return;
-    invocation.emplace(std::move(call->line));
-    // Before any config is read, since one that needs such a plugin would only say that a name is unknown.
-    if (!call->lists_plugins) std::ranges::for_each(invocation->plugins().refusals(), Invocation::warn);
-    call->run(*invocation);
-  });
+  const Outcome outcome = attempt([&] { dispatch(arguments, invocation); });
   if (std::optional<Job> job = invocation ? invocation->take_job() : std::nullopt)
     return std::move(*job).conclude(outcome, report);
   if (outcome.status != 0) report(outcome.message);

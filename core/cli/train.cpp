@@ -100,7 +100,8 @@ Command train_command() {
           .flags = with_model_flags(
               {{"out", "DIR", "the run's folder (runs/<config name>-<n>)"},
                {"resume", nullptr, "go on from the checkpoint in DIR, or in the newest such folder"}}),
-          .run = run};
+          .run = run,
+          .joins_ranks = true};
 }
 
 }  // namespace lamina::cli

@@ -70,6 +70,7 @@ Team Team::with_timeout(double seconds) const {
 
 void Team::start(const std::shared_ptr<Message>& message, Collective kind, DType dtype, int root) const {
   message->started = Clock::now();
+  message->carrier = communicator_;
   message->request = communicator_->start(kind, root, dtype, message->send, message->receive);
   account_->under_way.insert(message);
   account_->traffic.bytes +=
@@ -88,6 +89,7 @@ void Team::wait(const std::shared_ptr<Message>& message) const {
                             timeout_seconds_));
   }
   message->request.reset();
+  message->carrier.reset();
   message->finished = *finished;
   account_->traffic.exposed_seconds += seconds_between(since, Clock::now());
   account_->flights.emplace_back(message->started, message->finished);

@@ -23,6 +23,7 @@ struct Traffic {
 struct Message {
   std::vector<std::byte> send;
   std::vector<std::byte> receive;
+  std::shared_ptr<Communicator> carrier;  ///< It must outlive the request.
   std::unique_ptr<Request> request;
   Request::Time started;
   Request::Time finished;

@@ -1,6 +1,9 @@
 #include "walk.hpp"
 
+#include <algorithm>
 #include <cstring>
+
+#include <lamina/bf16.hpp>
 
 namespace lamina::cpu {
 namespace {
@@ -22,9 +25,24 @@ void move_elements(const Run<const std::byte>& source, const Run<std::byte>& tar
   }
 }
 
+template <class From, class To>
+void convert_elements(const Run<const std::byte>& source, const Run<std::byte>& target, Index length,
+                      auto convert) {
+  const From* from = reinterpret_cast<const From*>(source.data) + source.offset;
+  std::transform(from, from + length, reinterpret_cast<To*>(target.data) + target.offset, convert);
+}
+
 }  // namespace
 
 void copy_run(const Run<const std::byte>& source, const Run<std::byte>& target, Index length) {
+  const auto converts = [&](DType from, DType to) {
+    return source.dtype == from && target.dtype == to && source.step == 1 && target.step == 1;
+  };
+  if (converts(DType::f32, DType::bf16))
+    return convert_elements<float, std::uint16_t>(source, target, length, [](float x) { return to_bf16(x); });
+  if (converts(DType::bf16, DType::f32))
+    return convert_elements<std::uint16_t, float>(source, target, length,
+                                                  [](std::uint16_t x) { return from_bf16(x); });
   switch (source.dtype == target.dtype ? source.dtype : DType::bit) {
     case DType::f32:
     case DType::i32:

@@ -15,34 +15,30 @@ int count_of(std::size_t items) {
   return static_cast<int>(items);
 }
 
-/// A communicator of MPI's that is ours to free.
-struct Handle {
-  MPI_Comm value = MPI_COMM_NULL;
-
-  Handle() = default;
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() {
-    if (value != MPI_COMM_NULL) api().MPI_Comm_free.quietly(&value);
-  }
-};
-
 class MpiCommunicator final : public Communicator {
  public:
   MpiCommunicator(std::shared_ptr<Session> session, MPI_Comm parent, int group)
       : session_(std::move(session)) {
     const auto turn = session_->turn();
-    api().MPI_Comm_split(parent, group, 0, &first_.value);
-    api().MPI_Comm_dup(first_.value, &second_.value);
-    api().MPI_Comm_rank(first_.value, &rank_);
-    api().MPI_Comm_size(first_.value, &size_);
+    api().MPI_Comm_split(parent, group, 0, &first_);
+    api().MPI_Comm_dup(first_, &second_);
+    api().MPI_Comm_rank(first_, &rank_);
+    api().MPI_Comm_size(first_, &size_);
+  }
+
+  MpiCommunicator(const MpiCommunicator&) = delete;
+  MpiCommunicator& operator=(const MpiCommunicator&) = delete;
+
+  ~MpiCommunicator() override {
+    const auto turn = session_->turn();
+    for (MPI_Comm* own : {&first_, &second_}) api_->MPI_Comm_free.quietly(own);
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
 
   std::unique_ptr<Communicator> split(int group) override {
-    return std::make_unique<MpiCommunicator>(session_, first_.value, group);
+    return std::make_unique<MpiCommunicator>(session_, first_, group);
   }
 
   std::unique_ptr<Request> start(Collective kind, int root, DType dtype, std::span<const std::byte> send,
@@ -51,8 +47,7 @@ class MpiCommunicator final : public Communicator {
     if (sums && dtype == DType::bf16) return start_narrow_sum(kind, send, receive);
     if (sums && dtype != DType::f32)
       throw Error(Fault::backend, fmt::format("the mpi plugin does not sum {}", dtype_name(dtype)));
-    return session_->start(first_.value,
-                           [&](MPI_Request* request) { call(kind, root, send, receive, request); });
+    return session_->start(first_, [&](MPI_Request* request) { call(kind, root, send, receive, request); });
   }
 
   [[noreturn]] void abort(int status) override {
@@ -73,16 +68,16 @@ class MpiCommunicator final : public Communicator {
     void* to = receive.data();
     switch (kind) {
       case Collective::all_reduce:
-        return mpi.MPI_Iallreduce(from, to, floats(), MPI_FLOAT, MPI_SUM, first_.value, request);
+        return mpi.MPI_Iallreduce(from, to, floats(), MPI_FLOAT, MPI_SUM, first_, request);
       case Collective::reduce_scatter:
-        return mpi.MPI_Ireduce_scatter_block(from, to, floats(), MPI_FLOAT, MPI_SUM, first_.value, request);
+        return mpi.MPI_Ireduce_scatter_block(from, to, floats(), MPI_FLOAT, MPI_SUM, first_, request);
       case Collective::all_gather:
-        return mpi.MPI_Iallgather(from, part(), MPI_BYTE, to, part(), MPI_BYTE, first_.value, request);
+        return mpi.MPI_Iallgather(from, part(), MPI_BYTE, to, part(), MPI_BYTE, first_, request);
       case Collective::all_to_all:
-        return mpi.MPI_Ialltoall(from, part(), MPI_BYTE, to, part(), MPI_BYTE, first_.value, request);
+        return mpi.MPI_Ialltoall(from, part(), MPI_BYTE, to, part(), MPI_BYTE, first_, request);
       case Collective::broadcast:
         if (rank_ == root) std::ranges::copy(send, receive.begin());
-        return mpi.MPI_Ibcast(to, count_of(receive.size()), MPI_BYTE, root, first_.value, request);
+        return mpi.MPI_Ibcast(to, count_of(receive.size()), MPI_BYTE, root, first_, request);
     }
   }
 
@@ -106,7 +101,7 @@ class MpiCommunicator final : public Communicator {
       places->push_back(count_of(std::min(2 * part * rank, std::ssize(send))));
       counts->push_back(count_of(std::min(2 * part, std::ssize(send) - places->back())));
     }
-    return session_->start(first_.value, collect, [=, this](MPI_Request* request) {
+    return session_->start(first_, collect, [=, this](MPI_Request* request) {
       const std::span total = std::span(*own).first(part);
       sum_bf16(*parts, total);
       if (kind == Collective::reduce_scatter) {
@@ -114,13 +109,15 @@ class MpiCommunicator final : public Communicator {
         return;
       }
       api().MPI_Iallgatherv(total.data(), (*counts)[rank_], MPI_BYTE, receive.data(), counts->data(),
-                            places->data(), MPI_BYTE, second_.value, request);
+                            places->data(), MPI_BYTE, second_, request);
     });
   }
 
+  const Api* api_ = &api();
   std::shared_ptr<Session> session_;
-  Handle first_;
-  Handle second_;  ///< For second stages, which start among first ones at moments that differ by rank.
+  MPI_Comm first_ = MPI_COMM_NULL;
+  /// For second stages, which start among first ones at moments that differ by rank.
+  MPI_Comm second_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 0;
 };

@@ -8,8 +8,9 @@ namespace {
 
 using Clock = Request::Time::clock;
 
-/// At 10 Gbit/s, less than a socket's buffer goes by in this time. Each call costs the kernels some 10 us.
-const std::chrono::microseconds nap{getenv("NAP") ? atoi(getenv("NAP")) : 400};
+/// A socket's buffer lasts longer than this even at 10 Gbit/s. Waking more often costs the kernels more than
+/// it gains.
+constexpr std::chrono::microseconds nap{1000};
 /// A rank that has waited this long is waiting for work of another kind, such as the writing of a checkpoint.
 constexpr std::chrono::milliseconds eager_wait{50};
 
@@ -46,7 +47,7 @@ class Session::Ticket final : public Request {
     const Time since = Clock::now();
     for (Time now = since; !has_finished(); now = Clock::now()) {
       if (now > deadline) return {};
-      now - since < eager_wait ? std::this_thread::yield() : std::this_thread::sleep_for(nap / 4);
+      now - since < eager_wait ? std::this_thread::yield() : std::this_thread::sleep_for(nap / 10);
     }
     if (operation_->failure) std::rethrow_exception(operation_->failure);
     return operation_->finished;

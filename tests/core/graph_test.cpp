@@ -1,6 +1,8 @@
 #include <cmath>
 #include <limits>
 
+#include <lamina/bf16.hpp>
+
 #include "plans.hpp"
 
 namespace lamina::test {
@@ -25,6 +27,19 @@ BOOST_AUTO_TEST_CASE(short_floats_round_to_nearest_even) {
   BOOST_TEST(bits_of(0x1p-25, DType::f16) == 0);
   BOOST_TEST(bits_of(3.14159, DType::bf16) == 0x4049);
   BOOST_TEST(bits_of(-std::numeric_limits<double>::infinity(), DType::bf16) == 0xff80);
+}
+
+BOOST_AUTO_TEST_CASE(the_quick_way_to_bf16_rounds_the_same) {
+  Index wrong = 0;
+  for (std::uint32_t high = 0; high <= 0xffff; ++high) {
+    for (const std::uint32_t low : {0U, 1U, 0x7fffU, 0x8000U, 0x8001U, 0xffffU}) {
+      const auto value = std::bit_cast<float>(high << 16U | low);
+      const bool right = std::isnan(value) ? std::isnan(from_bf16(to_bf16(value)))
+                                           : to_bf16(value) == bits_of(value, DType::bf16);
+      wrong += right ? 0 : 1;
+    }
+  }
+  BOOST_TEST(wrong == 0);
 }
 
 BOOST_AUTO_TEST_CASE(every_short_float_survives_a_round_trip) {

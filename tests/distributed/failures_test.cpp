@@ -25,6 +25,11 @@ BOOST_FIXTURE_TEST_SUITE(failures, Failures)
 
 BOOST_AUTO_TEST_CASE(an_error_that_all_ranks_meet_is_told_once) {
   expect_told_once(launch(3, "train small.yaml train.epoch=1"), 2, "did you mean \"epochs\"");
+  expect_told_once(launch(3, "train small.yaml --bogus"), 2, "bogus");
+  expect_told_once(launch(3, "train small.yaml train.steps=1 --plugin absent.so"), 0, "skipped");
+  expect_told_once(launch(2, "bench small.yaml"), 2, "only with --train");
+  expect_told_once(launch(3, "train small.yaml train.batch=2 distributed.statistics=per_rank"), 2,
+                   "no samples for their own statistics");
   expect_told_once(launch(3, "train small.yaml train.optimizer.lr=1e9"), 6, "training diverged");
   expect_told_once(launch(2,
                           "train small.yaml distributed.strategy=sharded train.optimizer=normalised --plugin "

@@ -66,10 +66,12 @@ BOOST_AUTO_TEST_CASE(a_signal_to_one_rank_stops_all_at_one_step) {
 }
 
 BOOST_AUTO_TEST_CASE(a_rank_that_stalls_ends_the_job) {
-  const Outcome outcome = disturbed(2, "small.yaml train.epochs=100000 distributed.timeout=3", "STOP", 2);
+  const Outcome outcome =
+      disturbed(3, "small.yaml train.epochs=100000 distributed.timeout=3 distributed.wire=bf16", "STOP", 2);
   BOOST_TEST(outcome.status != 0);
   BOOST_TEST(outcome.err.find("rank 0: another rank has not answered for 3 s") != std::string::npos,
              outcome.err);
+  BOOST_TEST(outcome.err.find("not answered") == outcome.err.rfind("not answered"), outcome.err);
 }
 
 BOOST_AUTO_TEST_CASE(a_checkpoint_resumes_on_another_number_of_ranks) {

@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdio>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -10,20 +11,34 @@ namespace lamina {
 /// Ends the process unless it is destroyed in time. It guards calls that may block for ever.
 class Alarm {
  public:
-  /// `last_words` go to standard error.
-  Alarm(double seconds, int status, std::string last_words = {})
-      : thread_([=, words = std::move(last_words)](const std::stop_token& stop) {
-          std::mutex mutex;
-          std::unique_lock lock(mutex);
-          const auto is_called_off = [&] { return stop.stop_requested(); };
-          if (std::condition_variable_any().wait_for(lock, stop, std::chrono::duration<double>(seconds),
-                                                     is_called_off))
-            return;
-          std::fputs(words.c_str(), stderr);
-          std::_Exit(status);
-        }) {}
+  /// `last_words` go to standard error. Returns once its thread is asleep: as MPICH loads, it rewrites the
+  /// code of mmap, which a thread that is starting may be in.
+  Alarm(double seconds, int status, std::string last_words = {}) {
+    std::unique_lock lock(mutex_);
+    thread_ = std::jthread([=, this, words = std::move(last_words)] {
+      std::unique_lock own_lock(mutex_);
+      is_set_ = true;
+      changed_.notify_one();
+      if (changed_.wait_for(own_lock, std::chrono::duration<double>(seconds), [&] { return !is_set_; }))
+        return;
+      std::fputs(words.c_str(), stderr);
+      std::_Exit(status);
+    });
+    changed_.wait(lock, [&] { return is_set_; });
+  }
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+
+  ~Alarm() {
+    const std::scoped_lock lock(mutex_);
+    is_set_ = false;
+    changed_.notify_one();
+  }
 
  private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool is_set_ = false;
   std::jthread thread_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include <fmt/core.h>
 #include <sched.h>
@@ -17,6 +18,9 @@ namespace {
 
 /// Ranks that meet the same error do so within this time, and then it is told once.
 constexpr double grace_seconds = 2;
+
+/// Of ranks that fail while others work on, the lowest ends the job before the rest have spoken.
+double patience(int rank) { return grace_seconds + std::log2(rank + 1); }
 
 Alarm meeting_alarm(double seconds) {
   return {seconds, static_cast<int>(Fault::other),
@@ -79,7 +83,7 @@ HostShare Job::share_host() const {
 
 int Job::conclude(const Outcome& own, const std::function<void(const std::string&)>& report) && {
   const int rank = all_.rank();
-  Team meeting = outcomes_.with_timeout(own.status == 0 ? timeout_seconds_ : grace_seconds);
+  Team meeting = outcomes_.with_timeout(own.status == 0 ? timeout_seconds_ : patience(rank));
   std::vector<Verdict> verdicts;
   try {
     verdicts = meeting.each(Verdict{own.status, all_.is_quiet() ? 1 : 0});

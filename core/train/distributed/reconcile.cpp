@@ -1,5 +1,7 @@
 #include "train/distributed/reconcile.hpp"
 
+#include <fmt/core.h>
+
 #include "train/distributed/sharded.hpp"
 #include "train/distributed/shards.hpp"
 #include "train/updates.hpp"
@@ -11,10 +13,17 @@ void emit_reconciliation(Network& network, const TrainSettings& settings, const 
   Graph& graph = network.graph;
   const int ranks = sharing.seat.ranks;
   graph.nodes.clear();
+  const bool keeps_statistics_apart = !sharing.settings->global_statistics || sharing.seat.groups > 1;
   std::vector<Slope> sharded;
   std::vector<Slope> varied;
   for (const Parameter& parameter : network.parameters) {
     if (settings.freeze.picks(parameter.name)) continue;
+    if (!parameter.trainable && keeps_statistics_apart && sharing.samples < ranks) {
+      throw Error(Fault::usage,
+                  fmt::format("a batch of {} leaves some of {} ranks with no samples for their own "
+                              "statistics; use a larger train.batch, or fewer ranks",
+                              sharing.samples, ranks));
+    }
     const auto add = [&](const std::string& state, const std::string& shard) {
       const Value whole = graph.state(state, parameter.value.shape);
       const Slope tensor{
