@@ -112,8 +112,8 @@ def cap_for(trial: Trial, share_of_compute: float) -> float:
     return rate
 
 
-def measure_overlap(contest: speed.Contest) -> None:
-    trial = Trial(contest, speed.WORKLOADS["resnet20"], contest.steps or 40)
+def measure_overlap(contest: speed.Contest, name: str, batch: int, steps: int) -> None:
+    trial = Trial(replace(contest, batch=batch), speed.WORKLOADS[name], contest.steps or steps)
     rate = cap_for(trial, 0.5)
     ways = {
         "allreduce": [],
@@ -126,7 +126,7 @@ def measure_overlap(contest: speed.Contest) -> None:
         for _ in range(contest.rounds)
     ]
     apart = median(turn[0] for turn in turns)
-    print(f"\nResNet-20 on {8e-6 * rate:.0f} Mbit/s; with nothing sent, a step takes {apart:.2f} ms")
+    print(f"\n{name}, batch {batch}, on {8e-6 * rate:.0f} Mbit/s; with nothing sent, {apart:.2f} ms")
     print(f"{'':<20}{'step ms':>12}{'transfer ms':>12}{'exposed ms':>12}{'hidden':>12}")
     for way in ways:
         step, carried, exposed = (
@@ -141,9 +141,7 @@ def measure_overlap(contest: speed.Contest) -> None:
 
 def measure_slow_link(contest: speed.Contest) -> None:
     # The steps are a whole number of both strategies' periods, once the lazy interval has had time to grow.
-    trial = Trial(
-        replace(contest, batch=contest.batch or 4), speed.WORKLOADS["edsr"], contest.steps or 24, warmup=7
-    )
+    trial = Trial(replace(contest, batch=4), speed.WORKLOADS["edsr"], contest.steps or 24, warmup=7)
     rate = cap_for(trial, 3)
     ways = {
         "allreduce": [],
@@ -163,5 +161,6 @@ def measure_slow_link(contest: speed.Contest) -> None:
 def compare(contest: speed.Contest) -> None:
     print(f"{speed.processor()}; a thread a rank; medians of {contest.rounds} rounds")
     with two_hosts(contest.lamina) as lamina:
-        measure_overlap(replace(contest, lamina=lamina))
+        measure_overlap(replace(contest, lamina=lamina), "resnet20", 128, 40)
+        measure_overlap(replace(contest, lamina=lamina), "resnet18", 8, 5)
         measure_slow_link(replace(contest, lamina=lamina))
