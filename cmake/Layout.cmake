@@ -13,5 +13,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${lamina_program_dir})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${lamina_library_dir})
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${lamina_module_dir} ${PROJECT_BINARY_DIR}/${lamina_data_dir})
-file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/plugins ${PROJECT_BINARY_DIR}/${lamina_plugin_dir} SYMBOLIC)
+file(RELATIVE_PATH lamina_built_plugins ${PROJECT_BINARY_DIR}/${lamina_module_dir} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/plugins)
+file(CREATE_LINK ${lamina_built_plugins} ${PROJECT_BINARY_DIR}/${lamina_plugin_dir} SYMBOLIC)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/configs ${PROJECT_BINARY_DIR}/${lamina_data_dir}/configs SYMBOLIC)

@@ -129,8 +129,7 @@ ConformanceOptions read_options(Invocation& call, const CheckSubject& subject) {
 }
 
 /// Throws unless the run shows that the subject is right.
-void judge(Invocation& call, const ConformanceReport& report, const ConformanceOptions& options,
-           bool has_guests) {
+void judge(Invocation& call, const ConformanceReport& report, const ConformanceOptions& options) {
   if (report.count(Verdict::failed) > 0)
     throw Error(Fault::mismatch, "the backend disagrees with the reference");
   if (report.cases.empty()) {
@@ -139,14 +138,6 @@ void judge(Invocation& call, const ConformanceReport& report, const ConformanceO
     call.flags().fail("filter", "no case has that in its name");
   }
   if (!report.ok()) throw Error(Fault::backend, "the backend declined every case");
-  if (!has_guests || std::ranges::any_of(report.cases, &CaseResult::reached_plugin)) return;
-  // A user who picks only layers and losses is after something else.
-  const auto is_of_layer = [](const CaseResult& result) {
-    return result.name.starts_with("layer/") || result.name.starts_with("loss/");
-  };
-  if (std::ranges::all_of(report.cases, is_of_layer)) return;
-  throw Error(Fault::backend,
-              "no case ran the plugin's kernels: they declined, or others have a higher priority");
 }
 
 void run(Invocation& call) {
@@ -178,7 +169,8 @@ void run(Invocation& call) {
   bar.clear();
   const bool times = call.flags().has("time");
   call.json() ? print_json(report, repeat, times) : print_text(report, times);
-  judge(call, report, options, subject.extends_backend());
+  judge(call, report, options);
+  subject.require_reached(report);
 }
 
 }  // namespace

@@ -66,19 +66,38 @@ std::vector<NamedCase> CheckSubject::layer_cases() const {
 }
 
 bool CheckSubject::is_guest(const KernelFactory& factory) const {
-  return added_.backends.find(factory.backend) == nullptr &&
-         std::ranges::any_of(added_.kernels, [&](const KernelFactory& own) {
-           return own.backend == factory.backend && own.op == factory.op &&
-                  own.priority == factory.priority && own.make.target_type() == factory.make.target_type();
-         });
+  return std::ranges::any_of(added_.kernels, [&](const KernelFactory& own) {
+    return own.backend == factory.backend && own.op == factory.op && own.priority == factory.priority &&
+           own.make.target_type() == factory.make.target_type();
+  });
 }
 
-bool CheckSubject::extends_backend() const {
-  return std::ranges::any_of(split_at(backends_, ','), [&](const std::string& entry) {
-    return std::ranges::any_of(added_.kernels, [&](const KernelFactory& factory) {
-      return is_guest(factory) && factory.backend == entry.substr(0, entry.find_first_of(":@"));
-    });
-  });
+void CheckSubject::require_reached(const ConformanceReport& report) const {
+  if (std::ranges::any_of(report.cases, &CaseResult::reached_plugin)) return;
+  const auto is_of_layer = [](const CaseResult& result) {
+    return result.name.starts_with("layer/") || result.name.starts_with("loss/");
+  };
+  const bool has_listed_kernels =
+      std::ranges::any_of(split_at(backends_, ','), [&](const std::string& entry) {
+        return std::ranges::count(added_.kernels, entry.substr(0, entry.find_first_of(":@")),
+                                  &KernelFactory::backend) > 0;
+      });
+  // A user who picks only layers and losses is not after the kernels.
+  if (has_listed_kernels && !std::ranges::all_of(report.cases, is_of_layer))
+    throw Error(Fault::backend,
+                "no case ran the plugin's kernels: they declined, or others have a higher priority");
+
+  const Registry builtin = builtin_registry();
+  const bool adds_layers =
+      added_.layers.names() != builtin.layers.names() || added_.losses.names() != builtin.losses.names();
+  const auto shows_layer = [&](const CaseResult& result) {
+    return is_of_layer(result) && result.verdict == Verdict::passed;
+  };
+  if ((added_.kernels.empty() && !adds_layers) || std::ranges::any_of(report.cases, shows_layer)) return;
+  throw Error(Fault::backend,
+              adds_layers ? "no case ran a layer or loss of the plugin's: they declined, or were not chosen"
+                          : fmt::format("no case ran the plugin's kernels, which are for the backend {}",
+                                        added_.kernels[0].backend));
 }
 
 void CheckSubject::with_engines(const std::function<void(const CaseEngines&)>& run) const {

@@ -16,14 +16,14 @@ class CheckSubject {
   [[nodiscard]] const std::string& backends() const { return backends_; }
   /// A case for each layer and loss that is not built in, and for each `--layer` and `--loss`.
   [[nodiscard]] std::vector<NamedCase> layer_cases() const;
-  /// Whether those plugins add kernels to a listed backend that is not their own.
-  [[nodiscard]] bool extends_backend() const;
+  /// Throws a backend error if those plugins add what cases can run, but the report shows none of it.
+  void require_reached(const ConformanceReport& report) const;
 
   /// Opens the subject, and without those plugins' kernels the reference and, for `--time`, the CPU.
   void with_engines(const std::function<void(const CaseEngines&)>& run) const;
 
  private:
-  /// Whether it is a kernel of those plugins, for a backend of someone else's.
+  /// Whether it is a kernel of those plugins.
   [[nodiscard]] bool is_guest(const KernelFactory& factory) const;
 
   Invocation& call_;

@@ -165,9 +165,11 @@ std::optional<CaseResult> run_case(const NamedCase& chosen, const CaseEngines& e
   return Examination(chosen, engines, options.seed, on_stage).run(options.ops);
 }
 
-Precision precision_of(const Engine& engine) {
+Precision precision_of(const Engine& engine, const Plan* plan) {
+  const std::vector<StepReport> steps = plan != nullptr ? plan->steps() : std::vector<StepReport>();
   Precision coarsest = Precision::fp32;
   for (const Target& target : engine.targets()) {
+    if (plan != nullptr && std::ranges::count(steps, target.name, &StepReport::backend) == 0) continue;
     const Precision precision = target.device->precision();
     // fp16 rounds as tf32 does, in a narrower range.
     if (std::pair(conformance_tolerance(precision), precision) >

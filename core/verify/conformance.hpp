@@ -66,8 +66,9 @@ struct CaseEngines {
   bool* reached_plugin = nullptr;  ///< If there is one, the kernels that are being watched set it.
 };
 
-/// The coarsest among its devices, which sets the cases' data and tolerance.
-[[nodiscard]] Precision precision_of(const Engine& engine);
+/// The coarsest among its devices, which sets the cases' data and tolerance. With a plan, only the devices
+/// that run it count.
+[[nodiscard]] Precision precision_of(const Engine& engine, const Plan* plan = nullptr);
 
 /// Those that the names, the filters and the shard leave.
 [[nodiscard]] std::vector<NamedCase> choose_cases(const ConformanceOptions& options);

@@ -91,6 +91,12 @@ BOOST_AUTO_TEST_CASE(a_plugin_that_was_never_run_does_not_pass) {
   expect_failure(lamina("check cpu --plugin data"), 4, {"cannot be checked"});
   expect_failure(planted("shyness", "check planted" + four_cases), 4, {"declined every case"});
   expect_failure(planted("shyness", "check cpu" + four_cases), 4, {"no case ran the plugin's kernels"});
+  expect_failure(planted("shyness", "check planted,reference" + four_cases), 4,
+                 {"no case ran the plugin's kernels"});
+  expect_failure(planted("none", "check reference,planted" + four_cases), 4,
+                 {"no case ran the plugin's kernels"});
+  expect_failure(planted("no_kernels", "check cpu --filter layer/scaled_log" + four_cases), 4,
+                 {"no case ran a layer or loss"});
   expect_failure(planted("none", "check"), 2, {"cpu or planted"});
   expect_failure(lamina("check"), 2, {"BACKEND is missing"});
 }

@@ -1,6 +1,7 @@
 // `lamina compare`, on sound backends and on a plugin with planted faults.
 
 #include <algorithm>
+#include <cmath>
 
 #include "formats/npy.hpp"
 #include "planted_workspace.hpp"
@@ -100,6 +101,48 @@ BOOST_AUTO_TEST_CASE(a_wrong_border_is_blamed_on_its_layer_alone) {
   BOOST_TEST(report("border", "compare three.yaml --backends cpu '" + pins + "'", 0).at("agree") == true);
   BOOST_TEST(report("border", "compare three.yaml --backends planted@fp16+cpu", 5).at("cause") ==
              "wrong kernel");
+}
+
+BOOST_AUTO_TEST_CASE(a_pin_keeps_the_precision_at_which_its_backend_agreed) {
+  const std::string command = "compare three.yaml --backends planted@fp16+cpu";
+  const std::string pins = report("border", command, 5).at("pins");
+  BOOST_TEST(pins == R"(model.pins={"second": {backend: reference, precision: fp32}})");
+  BOOST_TEST(report("border", command + " '" + pins + "'", 0).at("agree") == true);
+}
+
+BOOST_AUTO_TEST_CASE(a_layer_is_judged_at_the_precision_that_it_is_pinned_to) {
+  write_npy(*this / "large.npy", random_tensor({1, 3, 12, 12}, 1, -1e7, 1e7));
+  const Json result =
+      report("border",
+             "compare three.yaml large.npy --backends planted@fp16+cpu "
+             "'model.pins={first: {precision: fp32}, second: {precision: fp32}, third: {precision: fp32}}'",
+             5);
+  BOOST_TEST(result.at("first_mismatch") == "second");
+  BOOST_TEST(result.at("cause") == "wrong kernel");
+}
+
+BOOST_AUTO_TEST_CASE(an_underflow_of_halves_is_named) {
+  write(
+      "faint.yaml",
+      "model: {input: [3, 6, 6], layers: [{type: conv, name: faint, channels: 4, kernel: 3, bias: false}]}");
+  write_npy(*this / "faint.npy", random_tensor({1, 3, 6, 6}, 1, -1e-8, 1e-8));
+  const Json result = report("none", "compare faint.yaml faint.npy --backends planted@fp16+cpu", 5);
+  BOOST_TEST(mentions(result.at("detail"), "layer \"faint\" underflow"), result.at("detail"));
+  BOOST_TEST(layer(result.at("backends").at(0), "faint").at("unfused").at("own_error") > 0.5);
+}
+
+BOOST_AUTO_TEST_CASE(what_cannot_be_compared_or_written_is_refused_first) {
+  HostTensor input = random_tensor({1, 3, 12, 12}, 1);
+  input.set(40, NAN);
+  write_npy(*this / "nan.npy", input);
+  expect_failure(lamina("compare three.yaml nan.npy --backends cpu"), 3, {"the input has a NaN"});
+  write("huge.yaml",
+        "model: {input: [3, 12, 12], layers: [relu, {type: add, name: sum, from: [input, input], scale: "
+        "1e30}]}");
+  write_npy(*this / "huge.npy", random_tensor({1, 3, 12, 12}, 1, -1e30, 1e30));
+  expect_failure(lamina("compare huge.yaml huge.npy --backends cpu"), 3, {"even the reference", "\"sum\""});
+  expect_failure(lamina("compare three.yaml --backends cpu --html absent/page.html"), 2,
+                 {"there is no folder"});
 }
 
 BOOST_AUTO_TEST_CASE(a_saved_case_replays) {

@@ -33,8 +33,10 @@ void register_with(Registry& registry) {
       {.priority = -1,
        .list = [] { return std::vector<std::string>{"planted"}; },
        .open = [](const DeviceOptions& options) { return std::make_unique<PlantedDevice>(options); }});
-  register_planted_kernels(registry, "planted");
-  register_planted_kernels(registry, "cpu");
+  if (!is_planted("no_kernels")) {
+    register_planted_kernels(registry, "planted");
+    register_planted_kernels(registry, "cpu");
+  }
   register_planted_layers(registry);
 }
 

@@ -84,7 +84,6 @@ Answers compare_answers(const Recipe& recipe, const Batch& batch, const Results&
   if (recipe.task->objection(model)) return {};
   const TargetKind kind = recipe.task->target_form(model).kind;
   if (kind != TargetKind::label && kind != TargetKind::boxes) return {};
-  if (!is_finite(expected)) return {.text = "the reference's outputs are not finite"};
   if (!is_finite(actual)) {
     Answers none{.text = "there is no answer: the outputs are not finite"};
     (kind == TargetKind::label ? none.top_class_changed : none.boxes_changed) = true;

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/precisions.hpp"
 #include "train/benchmark.hpp"
 #include "train/pinning.hpp"
 #include "train/prediction_files.hpp"
@@ -77,19 +78,27 @@ bool is_implicated(const Comparison& comparison, const BackendFigures& backend, 
          backend.fused.stages[stage].fault == mismatch.cause;
 }
 
+/// A backend that ran the whole model, and agreed.
+struct Refuge {
+  std::string backend;
+  Precision precision = Precision::fp32;
+};
+
 void suggest_pins(const Comparison& comparison, const BackendFigures& backend, Mismatch& mismatch,
-                  const std::string& sound_backend) {
+                  const Refuge& refuge) {
   const bool moves = mismatch.cause == Cause::wrong_kernel;
   if (mismatch.cause == Cause::rounding || (!moves && backend.precision != Precision::fp16)) return;
-  mismatch.pinned_to = moves ? sound_backend : "fp32";
+  mismatch.pinned_to = moves ? refuge.backend : "fp32";
+  std::string pin = fmt::format("{}: {}", moves ? "backend" : "precision", mismatch.pinned_to);
+  if (moves && refuge.precision != backend.precision)
+    pin += fmt::format(", precision: {}", precision_name(refuge.precision));
   std::set<std::string> seen;
   std::ostringstream pins;
   for (std::size_t i = 0; i < comparison.stages.size(); ++i) {
     const Stage& stage = comparison.stages[i];
     if (stage.type.empty() || !is_implicated(comparison, backend, mismatch, i)) continue;
     if (!seen.insert(stage.layer).second) continue;
-    pins << (seen.size() > 1 ? ", " : "") << std::quoted(stage.layer)
-         << (moves ? ": {backend: " : ": {precision: ") << mismatch.pinned_to << "}";
+    pins << (seen.size() > 1 ? ", " : "") << std::quoted(stage.layer) << ": {" << pin << "}";
   }
   if (!seen.empty()) mismatch.pins = fmt::format("model.pins={{{}}}", pins.str());
 }
@@ -124,7 +133,7 @@ Comparison compare_backends(const Recipe& recipe, const Registry& registry, cons
                         .trains = settings.train,
                         .input = batch.inputs[0].shape,
                         .stages = record.stages()};
-  std::optional<std::string> sound_backend;
+  std::optional<Refuge> refuge;
   for (Contender& contender : contenders) {
     on_start(contender.name);
     Engine engine(std::move(contender.targets));
@@ -133,12 +142,13 @@ Comparison compare_backends(const Recipe& recipe, const Registry& registry, cons
     const verify::Results results = survey(record, engine, settings.tolerance, figures);
     if (!settings.train)
       figures.answers = verify::compare_answers(recipe, batch, results, record.expected(record.whole()));
-    if (!figures.mismatch && !sound_backend) sound_backend = engine.targets().front().name;
+    if (!figures.mismatch && !refuge && engine.targets().size() == 1)
+      refuge = Refuge{engine.targets()[0].name, figures.precision};
   }
   for (BackendFigures& backend : comparison.backends) {
     if (backend.mismatch)
       suggest_pins(comparison, backend, *backend.mismatch,
-                   sound_backend.value_or(reference_engine.targets().front().name));
+                   refuge.value_or(Refuge{reference_engine.targets().front().name}));
   }
   return comparison;
 }

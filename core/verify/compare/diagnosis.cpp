@@ -29,6 +29,16 @@ std::optional<Finding> overflow_at(double peak, Precision precision) {
                              peak > largest ? "" : ", which a kernel's intermediate results can pass")};
 }
 
+constexpr double least_normal_half = 0x1p-14;
+
+const Stage* first_underflow(const Record& record, Precision precision) {
+  for (std::size_t i = 0; precision == Precision::fp16 && i < record.stages().size(); ++i) {
+    const double peak = peak_of(record[main_result(record.stage_pieces()[i])]);
+    if (peak > 0 && peak < least_normal_half) return &record.stages()[i];
+  }
+  return nullptr;
+}
+
 /// The kernel that does most of a plan's work, as in "conv+map (winograd 4x4) on cpu".
 std::string main_kernel(const Plan& plan) {
   const StepSummary main = std::ranges::max(summarize(plan), {}, prominence);
@@ -71,10 +81,10 @@ double output_tolerance(Precision precision) {
 double gradient_tolerance(Precision precision) { return std::max(5e-2, output_tolerance(precision)); }
 
 Diagnosis diagnose_piece(const Record& record, const Piece& piece, Engine& engine, bool fuses) {
-  const Precision precision = precision_of(engine);
-  const double tolerance = conformance_tolerance(precision);
   const Fragment fragment = record.fragment(piece);
   const std::unique_ptr<Plan> plan = engine.compile(fragment.graph, {.optimize = fuses, .guard = true});
+  const Precision precision = precision_of(engine, plan.get());
+  const double tolerance = conformance_tolerance(precision);
   Results actual;
   try {
     actual = run_fragment(fragment, engine, *plan);
@@ -94,7 +104,7 @@ Diagnosis diagnose_piece(const Record& record, const Piece& piece, Engine& engin
       if (allowed.empty())
         allowed = allowed_errors(fragment, record.expected(fragment), precision, record.reference());
       if (!error.exceeds(allowed[i])) {
-        if (allowed[i] > pure_noise) continue;
+        if (record.trains() && allowed[i] > pure_noise) continue;
         diagnosis.is_sensitive = true;
       } else if (!diagnosis.finding) {
         Finding finding = explain(actual[i], expected, allowed[i], record.peak(piece), precision);
@@ -155,6 +165,12 @@ std::optional<Finding> diagnose_whole(const Record& record, const PlanFigures& f
   }
   // Some networks are chaotic in training mode, on any backend.
   if (record.trains() && !tolerance) return {};
+  if (const Stage* faint = first_underflow(record, precision)) {
+    return Finding{Cause::rounding,
+                   fmt::format("{}; the values of layer \"{}\" underflow, as fp16 loses digits below {:.2g}. "
+                               "Scale them up, or use fp32",
+                               amount, faint->layer, least_normal_half)};
+  }
   return Finding{Cause::rounding, fmt::format("{}; the roundings of {} add up, and here pass the limit",
                                               amount, precision_name(precision))};
 }

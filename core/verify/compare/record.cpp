@@ -1,7 +1,10 @@
 #include "verify/compare/record.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
+
+#include <fmt/core.h>
 
 #include "compile/passes.hpp"
 #include "data/shuffle.hpp"
@@ -58,6 +61,9 @@ Record::Record(const Recipe& recipe, const Registry& registry, const Batch& batc
   whole_ = {.graph = std::move(network.graph), .feeds = feeds_for(batch, recipe.seed)};
   for (const NamedValue& state : whole_.graph.states) whole_.states[state.name] = reference.state(state.name);
   run_reference();
+  require_finite();
+  // What is infinite on purpose has not overflowed.
+  std::ranges::replace(peaks_, HUGE_VAL, 0.0);
   find_stages(network.layers, first_backward_id);
 }
 
@@ -78,6 +84,23 @@ void Record::run_reference() {
   for (const auto& [value, contents] : whole_.graph.constants) values_[value.id] = &contents;
   for (const HostTensor* tensor : values_)
     peaks_.push_back(tensor != nullptr && tensor->dtype == DType::f32 ? peak_of(*tensor) : 0);
+}
+
+/// Kernels may rightly spread a NaN further than the reference does, and it hides any error beside it. An
+/// infinity on the way, such as a mask's, does no harm.
+void Record::require_finite() const {
+  const auto is_broken = [&](const Value& value) { return std::isinf(peaks_[value.id]); };
+  const Graph& graph = whole_.graph;
+  if (std::ranges::any_of(graph.inputs, is_broken, &NamedValue::value))
+    throw Error(Fault::data, "the input has a NaN or an infinity, so the backends cannot be compared on it");
+  if (std::ranges::none_of(graph.outputs, is_broken, &NamedValue::value)) return;
+  const auto first = std::ranges::find_if(
+      graph.nodes, [&](const Node& node) { return std::ranges::any_of(node.outputs, is_broken); });
+  throw Error(
+      Fault::data,
+      fmt::format("even the reference gives a NaN or an infinity{}, so the backends cannot be compared; "
+                  "check the weights and the input's scale",
+                  first == graph.nodes.end() ? "" : fmt::format(", first in layer \"{}\"", first->layer)));
 }
 
 void Record::find_stages(std::span<const LayerSummary> layers, int first_backward_id) {

@@ -36,6 +36,7 @@ class Record {
 
  private:
   void run_reference();
+  void require_finite() const;
   void find_stages(std::span<const LayerSummary> layers, int first_backward_id);
 
   Engine& reference_;

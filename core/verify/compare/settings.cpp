@@ -35,6 +35,10 @@ CompareSettings read_compare_settings(const Setting& config) {
     section.fail("html", "the page's name must end in .html");
   if (settings.save_case && extension_of(*settings.save_case) != ".safetensors")
     section.fail("save_case", "the case's name must end in .safetensors");
+  for (const auto& [key, file] : {std::pair("html", settings.html), {"save_case", settings.save_case}}) {
+    if (file && !is_directory(file->parent_path()))
+      section.fail(key, "there is no folder " + file->parent_path().string());
+  }
   if (settings.save_case) verify::require_case_or_nothing(*settings.save_case);
   return settings;
 }
