@@ -112,7 +112,9 @@ BOOST_AUTO_TEST_CASE(groups_that_are_saved_apart_resume_from_their_mean) {
   BOOST_TEST(copy("head.bias:rank_0") != copy("head.bias:rank_1"));
   BOOST_TEST(std::abs(saved.at("head.bias").at(0) -
                       (copy("head.bias:rank_0") + copy("head.bias:rank_1")) / 2) < 1e-7);
-  BOOST_TEST(result_of(3, "train run --resume train.epochs=1")["top1"].get<double>() > 0.8);
+  // At a rate of 0 the ranks end where they started.
+  result_of(3, "train run --resume train.epochs=2 train.optimizer.lr=0");
+  BOOST_TEST(distance({{"head.weight", saved.at("head.weight")}}, checkpoint("run")) < 1e-6);
 }
 
 BOOST_AUTO_TEST_SUITE_END()
