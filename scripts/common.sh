@@ -4,13 +4,16 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-build_packages=(
-  cmake g++ ninja-build pkg-config
+# What the core and the CPU plugin need, and then what a whole build does.
+library_packages=(
   libboost-dev libboost-filesystem-dev libboost-program-options-dev libboost-test-dev
   libfmt-dev libyaml-cpp-dev nlohmann-json3-dev libunistring-dev zlib1g-dev
   libexif-dev libjpeg-dev libpng-dev libstb-dev libwebp-dev libfontconfig-dev
   libonnx-dev libprotobuf-dev
   libhwy-dev libopenblas-openmp-dev
+)
+build_packages=(
+  cmake g++ ninja-build pkg-config "${library_packages[@]}"
   ocl-icd-opencl-dev opencl-clhpp-headers libegl-dev libgles-dev
   mpich libmpich-dev
 )

@@ -38,3 +38,10 @@ lamina_add_plugin(cpu
   window.cpp)
 target_include_directories(lamina_cpu PRIVATE .)
 target_link_libraries(lamina_cpu PRIVATE hwy::hwy OpenMP::OpenMP_CXX PkgConfig::OpenBLAS)
+
+# On Arm there is only NEON: SVE's vectors have no size when they are compiled, and the kernels keep theirs in arrays.
+# Highway's NEON code asks for +crypto, and g++ inlines it into the standard library's only if that has it too.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set_source_files_properties(simd/simd.cpp PROPERTIES
+    COMPILE_DEFINITIONS HWY_COMPILE_ONLY_STATIC COMPILE_OPTIONS -march=armv8-a+crypto)
+endif()

@@ -55,7 +55,9 @@ std::vector<Simd> supported_instruction_sets() {
                                                 {HWY_NEON, HWY_CHOOSE_NEON(routines)},
                                                 {HWY_STATIC_TARGET, &HWY_STATIC_DISPATCH(routines)}}};
   std::vector<Simd> sets;
-  std::int64_t remaining = hwy::SupportedTargets();
+  // The whole program needs the static target. Highway 1.0 denies NEON to a processor without AES, such as a
+  // Raspberry Pi 4's, but no kernel uses AES.
+  std::int64_t remaining = hwy::SupportedTargets() | HWY_STATIC_TARGET;
   for (const Candidate& candidate : candidates) {
     if (candidate.routines != nullptr && (remaining & candidate.target) != 0)
       sets.push_back(candidate.routines());
