@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(lamina_program
   bench.cpp
+  calibrate.cpp
   check.cpp
   check_subject.cpp
   command_line.cpp
@@ -18,6 +19,7 @@ add_executable(lamina_program
   invocation.cpp
   json.cpp
   main.cpp
+  model_output.cpp
   plugins.cpp
   predict.cpp
   progress_bar.cpp

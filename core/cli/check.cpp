@@ -66,9 +66,11 @@ void print_text(const ConformanceReport& report, bool times) {
   variants.print();
   fmt::print("\n");
   print_declines(report);
-  fmt::print("{} passed, {} failed, {} declined; the worst error that passed is {:.2g}, of {:g} allowed\n",
-             report.count(Verdict::passed), report.count(Verdict::failed), report.count(Verdict::declined),
-             report.worst_error(), conformance_tolerance(report.precision));
+  fmt::print(
+      "{} passed, {} failed, {} declined; the worst error that passed is {:.2g}, of {:g} allowed{}\n",
+      report.count(Verdict::passed), report.count(Verdict::failed), report.count(Verdict::declined),
+      report.worst_error(), conformance_tolerance(report.precision),
+      report.precision == Precision::fixed ? fmt::format(" ({:g} in 8 bits)", byte_storage_tolerance) : "");
 }
 
 Shard read_shard(Options& flags) {

@@ -71,6 +71,7 @@ inline constexpr Flag size{"size", "WIDTH[xHEIGHT]", "the size of the model's in
 [[nodiscard]] Command bench_command();
 [[nodiscard]] Command inspect_command();
 [[nodiscard]] Command export_command();
+[[nodiscard]] Command calibrate_command();
 [[nodiscard]] Command compare_command();
 [[nodiscard]] Command check_command();
 [[nodiscard]] Command plugins_command();

@@ -4,6 +4,7 @@
 
 #include "cli/invocation.hpp"
 #include "cli/json.hpp"
+#include "cli/model_output.hpp"
 #include "cli/text.hpp"
 #include "config/keys.hpp"
 #include "formats/files.hpp"
@@ -13,36 +14,6 @@ namespace lamina::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// The stored weights, or else those that training would start from. With open axes they belong to the first
-/// size that the layers and the weights take.
-NamedTensors weights_of(const Recipe& recipe, const Registry& registry, const StoredWeights* stored) {
-  std::exception_ptr first_failure;
-  for (const Shapes& batch : trial_batches(recipe.description.inputs, 1)) {
-    try {
-      const std::vector<Parameter> parameters = build_network(recipe.description, registry, batch).parameters;
-      if (stored != nullptr) stored->check(parameters);
-      NamedTensors weights;
-      for (const Parameter& parameter : parameters) {
-        weights[parameter.name] = stored != nullptr ? stored->value(parameter)
-                                                    : recipe.initialization.value(parameter, recipe.seed);
-      }
-      return weights;
-    } catch (const Error&) {
-      if (!first_failure) first_failure = std::current_exception();
-    }
-  }
-  std::rethrow_exception(first_failure);
-}
-
-void refuse_to_overwrite(const fs::path& out, const std::vector<fs::path>& inputs) {
-  for (const fs::path& input : inputs) {
-    std::error_code either_is_missing;
-    if (fs::equivalent(out, input, either_is_missing)) {
-      throw Error(Fault::usage, out.string() + ": the model is read from this file; export it to another");
-    }
-  }
-}
 
 /// A config has no place for tensors, so it names a file of them, if there is one.
 void write_config(const fs::path& out, const Recipe& recipe, const std::optional<fs::path>& weights) {
@@ -64,9 +35,7 @@ void run(Invocation& call) {
   const std::shared_ptr<const StoredWeights> stored = recipe.load_weights();
   std::vector<fs::path> files = {out};
   if (is_config && stored) files.push_back(fs::path(out).replace_extension(".weights.safetensors"));
-  const fs::path imported = get_key(recipe.config, {"model", "import"}).text;
-  for (const fs::path& file : files)
-    refuse_to_overwrite(file, {call.operands()[0], imported, stored ? stored->file() : ""});
+  for (const fs::path& file : files) refuse_to_overwrite(file, call.operands()[0], recipe, stored.get());
 
   if (is_config) {
     if (stored) write_safetensors(files[1], weights_of(recipe, call.registry(), stored.get()));
@@ -76,6 +45,7 @@ void run(Invocation& call) {
       call.note("the model has no weights, so it is exported with those that training starts from");
     ModelFile model = recipe.model_file(weights_of(recipe, call.registry(), stored.get()));
     if (format == ".safetensors") {
+      model.ranges = recipe.ranges;
       write_model_file(out, std::move(model));
     } else {
       const bool any_size = recipe.task->takes_any_size() && !call.flags().has("size");

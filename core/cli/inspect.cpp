@@ -51,6 +51,22 @@ void print_declines(std::span<const InspectedStep> steps) {
   }
 }
 
+void print_drawing(const Inspection& inspection) {
+  constexpr Table::Align right = Table::Align::right;
+  Table table(
+      {{"layer"}, {"stored as"}, {"multiply-adds", right}, {"texel fetches", right}, {"passes", right}});
+  for (const InspectedStep& step : inspection.steps) {
+    if (step.hoisted || step.drawn.passes == 0) continue;
+    table.add({step.layer, step.variant, count_or_blank(step.multiply_adds),
+               grouped(step.drawn.texel_fetches), grouped(step.drawn.passes)});
+  }
+  fmt::print("\n");
+  table.print();
+  fmt::print("\n{} texel fetches in {} passes, with {} of textures\n",
+             grouped(inspection.drawn.texel_fetches), grouped(inspection.drawn.passes),
+             bytes_text(inspection.texture_bytes));
+}
+
 /// Of the steps that run every time.
 void print_placement(std::span<const InspectedStep> steps) {
   struct Share {
@@ -97,6 +113,7 @@ void run(Invocation& call) {
   fmt::print("\n");
   print_steps(inspection.steps);
   print_declines(inspection.steps);
+  if (inspection.texture_bytes > 0) print_drawing(inspection);
   fmt::print("\n");
   print_placement(inspection.steps);
   fmt::print("\n{} parameters; {} multiply-adds in the forward pass; {} steps in {} of memory\n",

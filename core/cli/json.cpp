@@ -62,7 +62,10 @@ Json step_fields(const StepSummary& step) {
 
 Json inspected_step_fields(const InspectedStep& step) {
   Json json = step_fields(step);
-  json.update({{"layers", step.layers}, {"read_layout", step.read_layout}});
+  json.update({{"layers", step.layers},
+               {"read_layout", step.read_layout},
+               {"passes", step.drawn.passes},
+               {"texel_fetches", step.drawn.texel_fetches}});
   if (step.op == "transfer") json.update({{"from", step.source}, {"bytes", step.bytes}});
   return json;
 }
@@ -202,6 +205,9 @@ void print_json(const Inspection& inspection) {
   print({{"parameters", inspection.parameters},
          {"multiply_adds", inspection.multiply_adds},
          {"memory_bytes", inspection.memory_bytes},
+         {"texture_bytes", inspection.texture_bytes},
+         {"passes", inspection.drawn.passes},
+         {"texel_fetches", inspection.drawn.texel_fetches},
          {"input_shape", inspection.batch[0]},
          {"layers", array_of(inspection.layers, layer_fields)},
          {"steps", array_of(inspection.steps, inspected_step_fields)}});

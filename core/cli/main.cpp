@@ -41,9 +41,10 @@ CommandLine parse(const Command& command, std::span<const std::string> words,
 /// The invocation outlasts the command, since it may have joined a job that must still be ended.
 void dispatch(std::vector<std::string> arguments, std::optional<Invocation>& invocation) {
   std::ranges::replace(arguments, std::string("-h"), std::string("--help"));
-  const std::vector<Command> commands = {
-      train_command(),  eval_command(),    predict_command(), bench_command(),   inspect_command(),
-      export_command(), compare_command(), check_command(),   plugins_command(), configs_command()};
+  const std::vector<Command> commands = {train_command(),     eval_command(),    predict_command(),
+                                         bench_command(),     inspect_command(), export_command(),
+                                         calibrate_command(), compare_command(), check_command(),
+                                         plugins_command(),   configs_command()};
   if (arguments.empty()) throw Error(Fault::usage, "no command was given\n\n" + overview(commands));
   if (arguments[0] == "--help" || arguments[0] == "help") {
     fmt::print("{}", overview(commands));

@@ -100,6 +100,7 @@ void run(Invocation& call) {
                 {.top = call.count("top").value_or(Reading().top),
                  .tile = call.count("tile"),
                  .out = out,
+                 .samples_on_device = call.flags().has("sample-on-device"),
                  .on_note = [&](const std::string& note) { call.note(note); },
                  .on_result = show});
   call.write_trace(runner);
@@ -123,6 +124,7 @@ Command predict_command() {
               {{"out", "DIR",
                 "write pictures with boxes, restored pictures, or raw outputs as output_0.npy, ..."},
                {"top", "N", "how many classes to show (5)"},
+               {"sample-on-device", nullptr, "let the backend turn, resize, crop and letterbox pictures"},
                {"tile", "N", "restore in tiles of at most N pixels a side, to bound memory"}})),
           .run = run};
 }

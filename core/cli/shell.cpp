@@ -1,24 +1,13 @@
 #include "cli/shell.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "config/keys.hpp"
 
 namespace lamina::cli {
-
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_-+=:,./@").find(static_cast<char>(c)) != std::string::npos;
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  return fmt::format("'{}'", boost::replace_all_copy(text, "'", R"('\'')"));
-}
 
 std::string command_text(Invocation& call, std::vector<std::string> arguments,
                          const std::vector<std::string>& options) {

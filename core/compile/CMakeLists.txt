@@ -16,6 +16,7 @@ target_sources(lamina PRIVATE
   pack_blocks.cpp
   pieces.cpp
   place.cpp
+  plan_drawing.cpp
   simplify.cpp
   views.cpp
   wishes.cpp)

@@ -54,6 +54,11 @@ std::vector<int> Compilation::value_homes() const {
   return by_id;
 }
 
+bool Compilation::can_hoist(const Step& step, Invariants& invariants) const {
+  const auto is_state = [&](const Value& output) { return state_writes.contains(output.id); };
+  return std::ranges::none_of(step.node.outputs, is_state) && invariants.note(step.node, step.reads());
+}
+
 std::vector<Value*> results_of(Graph& graph) {
   std::vector<Value*> results;
   results.reserve(graph.outputs.size() + graph.assignments.size());

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include <lamina/graph.hpp>
+#include <lamina/renderer.hpp>
 
 #include "compile/target.hpp"
 
@@ -18,6 +18,7 @@ struct Step {
   std::map<std::size_t, Value> packed;  ///< What the kernel reads in place of some inputs.
   std::optional<Value> workspace;
   bool hoisted = false;
+  std::optional<DrawCost> drawn;  ///< If a renderer has planned it.
 
   /// The tensors that it really reads.
   [[nodiscard]] std::vector<Value> reads() const;
@@ -26,6 +27,8 @@ struct Step {
 /// The target that holds each state, by name. The first plan to use a state decides.
 using StateHomes = std::map<std::string, int>;
 
+class Invariants;
+
 /// A graph on its way to becoming a plan.
 struct Compilation {
   std::span<const Target> targets;
@@ -33,6 +36,8 @@ struct Compilation {
   std::vector<Step> steps;
   std::map<int, int> homes;           ///< The target that holds each input, state and constant, by id.
   std::map<int, Value> state_writes;  ///< The state in whose storage a value is computed, by the value's id.
+  std::set<int> in_textures;          ///< The ids of the values that lie in a renderer's textures alone.
+  Index texture_bytes = 0;            ///< Of those textures.
 
   /// Offers a node to one target's kernels. If none takes it, the step has no kernel and says why.
   [[nodiscard]] Step offer(Node node, int target) const;
@@ -40,6 +45,8 @@ struct Compilation {
   Value append_copy(const Value& source, Layout layout, int target, const std::string& layer);
   /// The target that holds each value, by id.
   [[nodiscard]] std::vector<int> value_homes() const;
+  /// Whether the step need not run every time. Each step is asked about in turn.
+  bool can_hoist(const Step& step, Invariants& invariants) const;
 };
 
 /// The values that must exist when a run ends: the outputs, and what is assigned to states.

@@ -29,11 +29,7 @@ void hoist(Compilation& compilation) {
   for (Step& step : std::exchange(compilation.steps, {})) append_prepared(compilation, std::move(step));
 
   Invariants invariants(compilation.graph);
-  for (Step& step : compilation.steps) {
-    const bool writes_state = std::ranges::any_of(
-        step.node.outputs, [&](const Value& output) { return compilation.state_writes.contains(output.id); });
-    step.hoisted = !writes_state && invariants.note(step.node, step.reads());
-  }
+  for (Step& step : compilation.steps) step.hoisted = compilation.can_hoist(step, invariants);
   std::ranges::stable_partition(compilation.steps, &Step::hoisted);
 }
 

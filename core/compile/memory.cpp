@@ -24,7 +24,7 @@ class Planner {
 
   void share_copies() {
     for (Step& step : compilation_->steps) {
-      if (step.node.as<Copy>() == nullptr || !step.packed.empty()) continue;
+      if (step.node.as<Copy>() == nullptr || !step.packed.empty() || step.drawn) continue;
       if (share_slice(step) || share_concat(step)) step.kernel.reset();
     }
   }
@@ -33,7 +33,7 @@ class Planner {
   void share_map_outputs() {
     for (Index at = 0; at < std::ssize(compilation_->steps); ++at) {
       const Step& step = compilation_->steps[at];
-      if (step.hoisted || !step.packed.empty()) continue;
+      if (step.hoisted || !step.packed.empty() || step.drawn) continue;
       for (const Value& output : step.node.outputs) {
         for (const Value& input : step.node.inputs) {
           if (is_free(output.id) && dies_into(at, input, output)) put_inside(output.id, input.id, 0);
@@ -62,7 +62,7 @@ class Planner {
     const auto touch = [&](const Value& value, Index at) {
       Block& block = blocks_[value.id];
       block.location.target = homes[value.id];
-      block.location.bytes = storage_bytes(value);
+      block.location.bytes = compilation_->in_textures.contains(value.id) ? 0 : storage_bytes(value);
       if (value.layout.texture) block.texture = stored_type(value);
       block.first = std::min(block.first, at);
       block.last = std::max(block.last, at);

@@ -17,6 +17,33 @@ constexpr const char* preprocessing_key = "lamina.preprocessing";
 constexpr const char* classes_key = "lamina.classes";
 constexpr const char* progress_key = "lamina.progress";
 constexpr const char* held_out_key = "lamina.held_out";
+constexpr const char* ranges_key = "lamina.ranges";
+
+/// A list, since a layer's name need not make a good key.
+Setting ranges_setting(const LayerRanges& ranges) {
+  Setting list = Setting::list();
+  for (const auto& [layer, range] : ranges) {
+    Setting& entry = list.items.emplace_back(Setting::map());
+    entry.set("layer", Setting::string(layer));
+    entry.set("low", Setting::number(range.low));
+    entry.set("high", Setting::number(range.high));
+  }
+  return list;
+}
+
+LayerRanges read_ranges(const Setting& list) {
+  if (list.kind != Setting::Kind::list && list.kind != Setting::Kind::null)
+    list.origin.fail("the ranges must be a list");
+  constexpr double largest = 1e38;
+  LayerRanges ranges;
+  for (const Setting& item : list.items) {
+    Options entry(item);
+    ranges[entry.get<std::string>("layer")] = {entry.get<double>("low", {.low = -largest, .high = 0}),
+                                               entry.get<double>("high", {.low = 0, .high = largest})};
+    entry.finish();
+  }
+  return ranges;
+}
 
 }  // namespace
 
@@ -54,7 +81,8 @@ ModelFile read_model_file(const std::filesystem::path& path, const Registry& reg
     file.fail(fmt::format("it has format version {}, and this Lamina reads up to version {}; upgrade Lamina",
                           version, format_version));
   }
-  for (const char* key : {model_key, task_key, loss_key, preprocessing_key, classes_key, progress_key})
+  for (const char* key :
+       {model_key, task_key, loss_key, preprocessing_key, classes_key, progress_key, ranges_key})
     parse(key);
 
   Options options(fields);
@@ -74,7 +102,8 @@ ModelFile read_model_file(const std::filesystem::path& path, const Registry& reg
           .classes = options.get_or<std::vector<std::string>>(classes_key, {}),
           .tensors = std::move(contents.tensors),
           .progress = *fields.find(progress_key),
-          .training_state = std::move(state)};
+          .training_state = std::move(state),
+          .ranges = read_ranges(*fields.find(ranges_key))};
 }
 
 void write_model_file(const std::filesystem::path& path, ModelFile model) {
@@ -88,6 +117,7 @@ void write_model_file(const std::filesystem::path& path, ModelFile model) {
       {classes_key, yaml_text(Setting::strings(model.classes))}};
   if (model.progress.kind != Setting::Kind::null) metadata[progress_key] = yaml_text(model.progress);
   if (!model.held_out.empty()) metadata[held_out_key] = model.held_out;
+  if (!model.ranges.empty()) metadata[ranges_key] = yaml_text(ranges_setting(model.ranges));
   for (auto& [name, tensor] : model.training_state) {
     model.tensors[std::string(training_state_prefix).append(name)] = std::move(tensor);
   }

@@ -1,9 +1,14 @@
 #pragma once
 
+#include <lamina/graph.hpp>
+
 #include "formats/safetensors.hpp"
 #include "model/description.hpp"
 
 namespace lamina {
+
+/// The range of each layer's output, by the layer's name.
+using LayerRanges = std::map<std::string, Extremes>;
 
 /// A safetensors file whose metadata holds all that is needed to run its tensors as a model.
 struct ModelFile {
@@ -16,6 +21,7 @@ struct ModelFile {
   Setting progress;             ///< In a checkpoint, how far its run has come. Otherwise null.
   NamedTensors training_state;  ///< In a checkpoint, the other tensors that its run needs to go on.
   std::string held_out;         ///< The fingerprint of the samples that training held out, if it did.
+  LayerRanges ranges;           ///< Empty unless it has been calibrated.
 };
 
 /// What starts the names of a checkpoint's `training_state` in its file.

@@ -8,6 +8,7 @@ target_sources(lamina PRIVATE
   engine.cpp
   guards.cpp
   plugins.cpp
+  ranges.cpp
   replay.cpp
   scratch.cpp
   storage.cpp

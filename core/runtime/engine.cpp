@@ -25,6 +25,7 @@ std::unique_ptr<Plan> Engine::compile(Graph graph, const CompileOptions& options
   if (options.optimize) fuse(compilation);
   choose_layouts(compilation);
   order_writes(compilation);
+  plan_drawing(compilation);
   hoist(compilation);
   MemoryPlan memory = plan_memory(compilation, options.guard);
   if (options.must_fit) require_fit(compilation, memory);

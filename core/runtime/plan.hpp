@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include <lamina/ops.hpp>
+#include <lamina/renderer.hpp>
 
 namespace lamina {
 
@@ -21,6 +21,7 @@ struct StepReport {
   std::string variant;                ///< The kernel's name for its algorithm.
   std::vector<std::string> declined;  ///< Why the kernels asked before it said no.
   bool hoisted = false;               ///< It runs only when a state that it depends on has changed.
+  DrawCost drawn;
 };
 
 /// When one step ran, in seconds from the start of the run.
@@ -54,6 +55,8 @@ class Plan {
   [[nodiscard]] virtual std::vector<StepReport> steps() const = 0;
   /// The device memory that a run needs: states, constants, activations and workspaces.
   [[nodiscard]] virtual Index memory_bytes() const = 0;
+  /// The part of that which renderers keep in textures.
+  [[nodiscard]] virtual Index texture_bytes() const = 0;
 };
 
 }  // namespace lamina

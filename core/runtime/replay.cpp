@@ -80,19 +80,21 @@ class Replay final : public Plan {
     for (const Step& step : compilation_.steps) {
       std::string variant = is_staged(step) ? "through the host" : "view";
       if (step.kernel) variant = step.kernel->variant();
-      reports.push_back(
-          {step.node, compilation_.targets[step.target].name, variant, step.declined, step.hoisted});
+      reports.push_back({step.node, compilation_.targets[step.target].name, variant, step.declined,
+                         step.hoisted, step.drawn.value_or(DrawCost{})});
     }
     return reports;
   }
 
   [[nodiscard]] Index memory_bytes() const override {
-    Index total = 0;
+    Index total = texture_bytes();
     for (int target = 0; target < std::ssize(compilation_.targets); ++target) {
       total += bytes_needed(compilation_, memory_, target);
     }
     return total;
   }
+
+  [[nodiscard]] Index texture_bytes() const override { return compilation_.texture_bytes; }
 
  private:
   static bool is_staged(const Step& step) {

@@ -2,9 +2,11 @@ target_sources(lamina PRIVATE
   adam.cpp
   benchmark.cpp
   builtins.cpp
+  calibration.cpp
   checkpoint.cpp
   config_changes.cpp
   datasets.cpp
+  device_sampling.cpp
   distributed/agreement.cpp
   distributed/buckets.cpp
   distributed/job.cpp

@@ -88,7 +88,11 @@ void add_steps(Inspection& inspection, const Graph& graph, const Plan& plan) {
       step.source = homes[node.inputs[0].id];
       step.bytes = storage_bytes(node.outputs[0]);
     }
-    if (!step.hoisted) flows.note_step(node, inspection.steps.size());
+    if (!step.hoisted) {
+      flows.note_step(node, inspection.steps.size());
+      inspection.drawn.passes += step.drawn.passes;
+      inspection.drawn.texel_fetches += step.drawn.texel_fetches;
+    }
     inspection.steps.push_back(std::move(step));
   }
   for (const auto& [name, value] : graph.outputs) {
@@ -109,7 +113,8 @@ Inspection inspect(const Recipe& recipe, const Registry& registry, std::vector<T
   Inspection inspection{.inputs = recipe.description.inputs,
                         .batch = workload.batch,
                         .layers = std::move(network.layers),
-                        .memory_bytes = plan->memory_bytes()};
+                        .memory_bytes = plan->memory_bytes(),
+                        .texture_bytes = plan->texture_bytes()};
   add_steps(inspection, network.graph, *plan);
   for (const LayerSummary& layer : inspection.layers) {
     inspection.parameters += layer.parameters;

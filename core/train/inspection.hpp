@@ -26,6 +26,8 @@ struct Inspection {
   Index parameters = 0;
   Index multiply_adds = 0;  ///< Of the batch's forward pass.
   Index memory_bytes = 0;
+  Index texture_bytes = 0;  ///< The part of that which renderers keep in textures.
+  DrawCost drawn;           ///< By all steps together.
   std::vector<InspectedStep> steps;
   std::vector<std::pair<std::string, Flow>> outputs;
 };

@@ -78,7 +78,7 @@ ModelSource imported_by(const Setting& config, const Registry& registry, int dep
   std::optional<fs::path> weights = path_at(config, "weights");
   if (extension_of(file) != ".cfg" || (weights && is_model_file(*weights))) weights.reset();
   ModelFile model = import_file(file, weights, registry);
-  ModelSource source{imported_config(model, file)};
+  ModelSource source{.config = imported_config(model, file), .ranges = std::move(model.ranges)};
   if (!model.tensors.empty() || extension_of(file) != ".cfg") {
     source.weights = std::make_shared<StoredWeights>(weights.value_or(file), std::move(model.tensors));
   }

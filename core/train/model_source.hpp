@@ -11,6 +11,7 @@ namespace lamina {
 struct ModelSource {
   Setting config;
   std::shared_ptr<const StoredWeights> weights;  ///< The imported file's, if it has any.
+  LayerRanges ranges;                            ///< Measured with those weights.
 };
 
 /// Of the file that the weights will come from.

@@ -27,6 +27,7 @@ class Pipeline {
         inputs_(inputs),
         options_(options),
         predictor_(runner, options.top, options.tile, options.on_note) {
+    if (options.samples_on_device) predictor_.sample_on_device();
     if (options.out) names_.emplace(*options.out, inputs);
     const auto is_picture = [](const InputFiles& files) { return !is_tensor_file(files[0]); };
     if (std::ranges::any_of(inputs, is_picture)) predictor_.expect_pictures();

@@ -18,6 +18,7 @@ struct PredictionOptions {
   Index top = Reading().top;
   std::optional<Index> tile;                 ///< The largest side of a tile, for a model that restores.
   std::optional<std::filesystem::path> out;  ///< The folder for pictures and raw outputs.
+  bool samples_on_device = false;            ///< If not, the host turns, resizes and crops pictures.
   std::function<void(const std::string&)> on_note;
   std::function<void(const FilePrediction&)> on_result;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "graph/require.hpp"
 #include "train/fitting.hpp"
 
 namespace lamina {
@@ -29,6 +30,12 @@ Predictor::Predictor(Runner& runner, Index top, std::optional<Index> tile, Note 
   reading_.top = top;
 }
 
+void Predictor::sample_on_device() {
+  require(!restores() && recipe_.description.inputs.size() == 1,
+          "a device samples only for a model that has one input, and that does not restore pictures");
+  sampling_.emplace(recipe_.data.preprocessing);
+}
+
 void Predictor::expect_pictures() {
   if (tiler_ || !restores()) return;
   if (tiler_.emplace(recipe_, runner_.registry(), tile_).sees_whole_tiles() && on_note_)
@@ -39,6 +46,10 @@ Predictor::Job Predictor::read(const InputFiles& files) const {
   Job job{.name = files[0], .is_tensor = is_tensor_file(files[0])};
   if (!job.is_tensor && tiler_) {
     job.to_restore = tiler_->read(files[0]);
+  } else if (!job.is_tensor && sampling_) {
+    const DeviceSampling& sampling = *sampling_;
+    Image image = read_image(files[0]);
+    naming(job.name, [&] { sampling.add(std::move(image), job.batch); });
   } else {
     job.batch = read_inputs(recipe_, files);
   }
@@ -63,9 +74,15 @@ void Predictor::infer(Job& job) {
     job.is_readable = true;
     return;
   }
-  const BatchChoice choice = batch_choice({Purpose::predict, job.batch.shapes()},
-                                          fmt::format("split {} into batches of ", job.name));
-  job.outputs = advising(runner_, choice, [&] { return runner_.predict(job.batch); });
+  if (sampling_ && !job.is_tensor) {
+    job.outputs = runner_.predict(job.batch);
+    // Tasks read the size of the input, which only the device has seen.
+    job.batch.inputs[0] = {.shape = sampling_->input_shape(job.batch.inputs[0].shape)};
+  } else {
+    const BatchChoice choice = batch_choice({Purpose::predict, job.batch.shapes()},
+                                            fmt::format("split {} into batches of ", job.name));
+    job.outputs = advising(runner_, choice, [&] { return runner_.predict(job.batch); });
+  }
   Signature model{job.batch.inputs[0].shape};
   for (const HostTensor& output : job.outputs) model.outputs.push_back(output.shape);
   const bool needs_task = recipe_.names_objective && !job.is_tensor;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "train/device_sampling.hpp"
 #include "train/prediction_files.hpp"
 #include "train/prediction_tiles.hpp"
 
@@ -25,6 +26,8 @@ class Predictor {
   /// `top` is how many classes to rank, and `tile` the largest side of a tile, for a model that restores.
   Predictor(Runner& runner, Index top, std::optional<Index> tile, Note on_note);
 
+  /// From now on, the pictures that are read go to the device as they are, and it makes the input of them.
+  void sample_on_device();
   /// Must come before the first picture. It costs nothing to repeat.
   void expect_pictures();
   /// Whether pictures keep their size, and go through the model a tile at a time.
@@ -44,6 +47,7 @@ class Predictor {
   std::optional<Index> tile_;
   Note on_note_;
   std::optional<Tiler> tiler_;
+  std::optional<DeviceSampling> sampling_;
 };
 
 }  // namespace lamina

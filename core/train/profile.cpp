@@ -43,7 +43,8 @@ std::vector<StepSummary> summarize(const Plan& plan) {
                          .variant = step.variant,
                          .declined = step.declined,
                          .hoisted = step.hoisted,
-                         .multiply_adds = multiply_adds(step.node)});
+                         .multiply_adds = multiply_adds(step.node),
+                         .drawn = step.drawn});
   }
   return summaries;
 }

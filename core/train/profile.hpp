@@ -15,6 +15,7 @@ struct StepSummary {
   std::vector<std::string> declined;
   bool hoisted = false;
   Index multiply_adds = 0;
+  DrawCost drawn;
 };
 
 [[nodiscard]] std::vector<StepSummary> summarize(const Plan& plan);

@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "config/shell_word.hpp"
 #include "layers/builtin.hpp"
+#include "train/device_sampling.hpp"
 #include "train/distributed/reconcile.hpp"
 
 namespace lamina {
@@ -123,9 +125,34 @@ void use_averages(Graph& graph, const TrainSettings& settings) {
   }
 }
 
+Calibration calibration_of(const Recipe& recipe, const Network& network) {
+  Calibration calibration;
+  for (const LayerSummary& layer : network.layers) {
+    if (const auto range = recipe.ranges.find(layer.name); range != recipe.ranges.end())
+      calibration.ranges[layer.output.id] = range->second;
+  }
+  if (recipe.ranges.empty()) {
+    calibration.advice = fmt::format(
+        "measure the ranges on a few typical pictures, and use the file that this writes:\n"
+        "  lamina calibrate {}{} IMAGES... --out calibrated.safetensors",
+        shell_word(recipe.config.origin.source),
+        recipe.weights_file ? " --weights " + shell_word(*recipe.weights_file) : "");
+  }
+  return calibration;
+}
+
 Network build_inference(const Recipe& recipe, const Registry& registry, const Workload& workload) {
+  if (const Shape& bare = workload.batch[0]; DeviceSampling::is_bare(recipe.data.preprocessing, bare)) {
+    const DeviceSampling sampling(recipe.data.preprocessing);
+    Workload sampled = workload;
+    sampled.batch[0] = sampling.input_shape(bare);
+    Network network = build_inference(recipe, registry, sampled);
+    sampling.prepend(network.graph, bare);
+    return network;
+  }
   Network network = build(recipe, registry, workload.batch);
   Graph& graph = network.graph;
+  graph.calibration = calibration_of(recipe, network);
   if (recipe.train.ema) use_averages(graph, recipe.train);
   for (std::size_t i = 0; i < network.outputs.size(); ++i)
     graph.output(output_name(i), network.outputs[i].value);

@@ -260,6 +260,38 @@ void add_state_updates(CaseTable& table) {
   });
 }
 
+/// Networks without gradients, whose inner tensors lie in whatever storage a device has for inference.
+void add_inference(CaseTable& table, const char* name, Expr (*activation)(const Expr&)) {
+  const auto unit = [=](Chain& c, const Value& y) { return c.apply(activation(c.bias(y))); };
+  table.add(fmt::format("chain/inference: {} classifier", name), [=](Trial& t) {
+    Chain c(t);
+    const Value stem = unit(c, c.conv(c.input({3, 3, 14, 13}), 22, 3, 1));
+    const Value block = unit(c, c.apply(c.depthwise(stem, 1) * 0.5 + stem));
+    const Value pooled = c.pool(unit(c, c.conv(block, 10, 3, 1)), PoolKind::max, 2);
+    const Value rows = reshape(t.graph, pooled, {3, pooled.size() / 3});
+    t.check({matmul(t.graph, rows, t.state({rows.shape[1], 7}, positive)), c.conv(pooled, 6, 1, 1)});
+  });
+  table.add(fmt::format("chain/inference: {} resized and padded", name), [=](Trial& t) {
+    Chain c(t);
+    const Value stem = unit(c, c.conv(c.input({2, 3, 9, 11}), 6, 3, 1));
+    for (const Interpolation kind : {Interpolation::floor, Interpolation::ceil, Interpolation::linear})
+      t.check(resample(t.graph, stem, {kind, {0.6, 1.4}, {-0.2, 0.2}}, {15, 8}));
+    t.check(adaptive_pool(t.graph, stem, PoolKind::max, {4, 3}));
+    t.check(c.conv(pad(t.graph, transpose(t.graph, stem, {0, 1, 3, 2}), {0, 0, 1, 0}, {0, 1, 2, 3}, 0.5), 5,
+                   3, 2));
+  });
+  table.add(fmt::format("chain/inference: {} with slices and shuffles", name), [=](Trial& t) {
+    Chain c(t);
+    const Value stem = unit(c, c.conv(c.input({2, 5, 8, 10}), 16, 3, 1));
+    const Value branch = unit(c, c.conv(slice(t.graph, stem, 1, 8, 8), 6, 1, 1));
+    const Value mixed =
+        channel_shuffle(t.graph, concat(t.graph, {slice(t.graph, stem, 1, 0, 8), branch}, 1), 2);
+    const Value coarse = c.pool(mixed, PoolKind::average, 3);
+    const Value fine = resample(t.graph, coarse, {Interpolation::floor, {0.5, 0.5}, {0, 0}}, {8, 10});
+    t.check(c.conv(concat(t.graph, {stem, fine}, 1), 9, 3, 2));
+  });
+}
+
 }  // namespace
 
 void add_chain_cases(CaseTable& table) {
@@ -275,6 +307,8 @@ void add_chain_cases(CaseTable& table) {
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 32});
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 17, 3, 2});
   add_state_updates(table);
+  add_inference(table, "leaky", leaky_relu);
+  add_inference(table, "bounded", [](const Expr& x) { return min(relu(x), 1); });
 }
 
 }  // namespace lamina::verify

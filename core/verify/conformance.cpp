@@ -1,12 +1,14 @@
 #include "verify/conformance.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <set>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "runtime/ranges.hpp"
 #include "verify/cases.hpp"
 #include "verify/sensitivity.hpp"
 #include "verify/tensors.hpp"
@@ -35,6 +37,27 @@ double kernel_seconds(const Trial& trial, Engine& engine) {
   std::ignore = run_fragment(trial, engine, *plan);
   const std::vector<double> steps = verify::step_seconds(*plan, trial.feeds, timing_budget);
   return std::reduce(steps.begin(), steps.end());
+}
+
+bool has_renderer(const Engine& engine) {
+  return std::ranges::any_of(engine.targets(), [](const Target& target) {
+    return dynamic_cast<const Renderer*>(target.device.get()) != nullptr;
+  });
+}
+
+/// What `lamina calibrate` would store for the case's own data.
+std::map<int, Extremes> measured_ranges(verify::Fragment fragment, Engine& reference) {
+  std::vector<Value> values;
+  for (const Node& node : fragment.graph.nodes)
+    values.insert(values.end(), node.outputs.begin(), node.outputs.end());
+  RangeMeter meter(fragment.graph, values);
+  const std::unique_ptr<Plan> plan = reference.compile(fragment.graph, {.optimize = false});
+  for (const auto& [name, contents] : fragment.states) reference.set_state(name, contents);
+  for (int run = 0; run < fragment.runs; ++run) {
+    plan->run(fragment.feeds);
+    meter.note(*plan);
+  }
+  return meter.ranges();
 }
 
 /// One case on its way through the kinds of plan.
@@ -75,11 +98,27 @@ class Examination {
       on_stage_("checking its gradients");
       trial_.audit(trial_, *engines_.reference);
     }
+    if (has_renderer(*engines_.subject)) prepare_for_renderer();
     for (const PlanKind& kind : plan_kinds) run_plan(kind);
     if (engines_.baseline == nullptr) return;
     on_stage_("being timed");
     result_.seconds = kernel_seconds(trial_, *engines_.subject);
     result_.baseline_seconds = kernel_seconds(trial_, *engines_.baseline);
+  }
+
+  void prepare_for_renderer() {
+    // Some cases count on fp32 storage, and a renderer has none.
+    trial_.precision = precision_of(*engines_.subject);
+    on_stage_("compiling, to see whether it is declined");
+    context_ = fmt::format("{}: ", plan_kinds[0].name);
+    std::ignore = engines_.subject->compile(trial_.graph);
+    consult_reference();
+    const auto is_finite = [](const HostTensor& tensor) { return std::isfinite(peak_of(tensor)); };
+    if (!std::ranges::all_of(expected_, is_finite) ||
+        !std::ranges::all_of(trial_.feeds, is_finite, &Feeds::value_type::second))
+      throw Error(Fault::backend, "a device that only draws has no infinities and no NaNs");
+    if (trial_.precision == Precision::fixed)
+      trial_.graph.calibration.ranges = measured_ranges(trial_, *engines_.reference);
   }
 
   void run_plan(const PlanKind& kind) {
@@ -90,7 +129,9 @@ class Examination {
     const std::unique_ptr<Plan> plan = subject.compile(trial_.graph, kind.options);
     may_decline_ = false;
     std::set<std::string> variants;
+    double least_allowed = 0;
     for (const StepReport& step : plan->steps()) {
+      if (step.drawn.stores_bytes) least_allowed = byte_storage_tolerance;
       if (!step.variant.empty()) variants.insert(fmt::format("{}: {}", op_name(step.node), step.variant));
     }
     variants_.insert(variants.begin(), variants.end());
@@ -98,7 +139,7 @@ class Examination {
 
     on_stage_(fmt::format("running {}", fmt::join(variants, "; ")));
     const Results actual = run_fragment(trial_, subject, *plan);
-    compare(actual);
+    compare(actual, least_allowed);
     if (&kind == plan_kinds.data() && run_fragment(trial_, subject, *plan) != actual) {
       throw Error(Fault::mismatch, "a second run gave other bits");
     }
@@ -118,11 +159,11 @@ class Examination {
     }
   }
 
-  void compare(const Results& actual) {
+  void compare(const Results& actual, double least_allowed) {
     for (std::size_t i = 0; i < expected_.size(); ++i) {
       const ErrorSum error = ErrorSum().add(actual[i], expected_[i]);
       result_.error = std::max(result_.error, error.relative());
-      if (!error.exceeds(allowed_[i])) continue;
+      if (!error.exceeds(allowed_[i] > 0 ? std::max(allowed_[i], least_allowed) : 0)) continue;
       throw Error(Fault::mismatch, fmt::format("result {}, {} {}, has a relative error of {:.2g}; {}", i,
                                                dtype_name(expected_[i].dtype), shape_text(expected_[i].shape),
                                                error.relative(), difference_text(actual[i], expected_[i])));

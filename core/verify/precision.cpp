@@ -3,8 +3,6 @@
 #include <array>
 #include <cmath>
 
-#include <lamina/error.hpp>
-
 namespace lamina {
 namespace {
 
@@ -21,7 +19,8 @@ int significant_bits(Precision precision) {
     case Precision::fixed:
       break;
   }
-  throw Error(Fault::usage, "fixed point has no tolerance that holds for every case");
+  // Of 16, headroom and the step take two, and a typical element is an eighth of the largest.
+  return 11;
 }
 
 }  // namespace
@@ -34,6 +33,7 @@ double rounded_to(Precision precision, double value) {
     return load_element(DType::f16, half.data(), 0);
   }
   const int bits = significant_bits(precision);
+  if (precision == Precision::fixed) return std::ldexp(std::nearbyint(std::ldexp(value, bits - 1)), 1 - bits);
   int exponent = 0;
   const double fraction = std::frexp(value, &exponent);
   return std::ldexp(std::nearbyint(std::ldexp(fraction, bits)), exponent - bits);

@@ -9,5 +9,7 @@ namespace lamina {
 
 /// How far a real-valued result of a conformance case may be from the reference's, in relative L2 error.
 [[nodiscard]] double conformance_tolerance(Precision precision);
+/// The same where a device has stored a tensor of a bounded range in 8 bits.
+inline constexpr double byte_storage_tolerance = 0x1p-6;
 
 }  // namespace lamina

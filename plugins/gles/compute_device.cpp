@@ -62,12 +62,7 @@ double ComputeDevice::time(const Launches& launches) {
   return GpuDevice::time(launches);
 }
 
-Launches ComputeDevice::record(Launches launches) {
-  return [this, launches = std::move(launches)] {
-    const Context::Scope scope(*hardware_.context);
-    launches();
-  };
-}
+Launches ComputeDevice::record(Launches launches) { return hardware_.context->around(std::move(launches)); }
 
 std::unique_ptr<gpu::Executable> ComputeDevice::build(const gpu::ProgramText& text) {
   auto program = std::make_unique<ComputeProgram>(hardware_);

@@ -7,6 +7,7 @@
 
 #include <lamina/error.hpp>
 
+#include "shaders.hpp"
 #include "storage_buffer.hpp"
 
 namespace lamina::gles {
@@ -15,13 +16,6 @@ namespace {
 constexpr GLint first_group_location = 0;
 constexpr GLint sizes_location = 1;
 
-std::string log_of(const Object& object, PFNGLGETSHADERINFOLOGPROC read) {
-  std::string log(8192, '\0');
-  GLsizei length = 0;
-  read(object.name(), static_cast<GLsizei>(log.size()), &length, log.data());
-  return log.substr(0, length);
-}
-
 }  // namespace
 
 ComputeProgram::ComputeProgram(const Hardware& hardware)
@@ -29,18 +23,12 @@ ComputeProgram::ComputeProgram(const Hardware& hardware)
 
 void ComputeProgram::compile(const std::string& text) {
   hardware_.context->run("build a program", [&] {
-    const Object shader(hardware_.context, [] { return glCreateShader(GL_COMPUTE_SHADER); }, glDeleteShader);
-    const char* source = text.c_str();
-    glShaderSource(shader.name(), 1, &source, nullptr);
-    glCompileShader(shader.name());
-    glAttachShader(program_.name(), shader.name());
+    const std::string log = attach_shader(hardware_.context, program_, GL_COMPUTE_SHADER, text.c_str());
     glProgramParameteri(program_.name(), GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
     glLinkProgram(program_.name());
-    glDetachShader(program_.name(), shader.name());
     if (!adopt_link()) {
-      throw Error(Fault::backend,
-                  fmt::format("{} cannot build a program:\n{}{}", hardware_.profile.driver,
-                              log_of(shader, glGetShaderInfoLog), log_of(program_, glGetProgramInfoLog)));
+      throw Error(Fault::backend, fmt::format("{} cannot build a program:\n{}{}", hardware_.profile.driver,
+                                              log, log_of(program_, glGetProgramInfoLog)));
     }
   });
 }

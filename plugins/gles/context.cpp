@@ -73,6 +73,13 @@ Context::Context(EGLDisplay display, int major, int minor)
 
 Context::~Context() { eglDestroyContext(display_, handle_); }
 
+std::function<void()> Context::around(std::function<void()> launches) const {
+  return [this, launches = std::move(launches)] {
+    const Scope scope(*this);
+    launches();
+  };
+}
+
 void Context::fail_to_enter() { fail("the OpenGL ES context cannot be made current"); }
 
 void Context::check(const char* purpose) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include <EGL/egl.h>
@@ -48,6 +49,9 @@ class Context {
     calls();
     check(purpose);
   }
+
+  /// The same launches, with this context current throughout. It must outlive them.
+  [[nodiscard]] std::function<void()> around(std::function<void()> launches) const;
 
  private:
   [[noreturn]] static void fail_to_enter();

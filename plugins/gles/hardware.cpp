@@ -13,11 +13,6 @@
 namespace lamina::gles {
 namespace {
 
-std::string text_of(GLenum name) {
-  const auto* text = reinterpret_cast<const char*>(glGetString(name));
-  return text != nullptr ? text : "";
-}
-
 Index limit_of(GLenum name) {
   GLint64 limit = 0;
   glGetInteger64v(name, &limit);
@@ -34,12 +29,15 @@ bool mentions(std::string_view text, std::initializer_list<std::string_view> wor
   return std::ranges::any_of(words, [&](auto word) { return text.find(word) != std::string_view::npos; });
 }
 
+bool is_software(std::string_view renderer) {
+  return mentions(renderer, {"llvmpipe", "softpipe", "SwiftShader"});
+}
+
 gpu::Profile current_profile() {
   gpu::Profile profile{
       .dialect = gpu::Dialect::glsl, .name = text_of(GL_RENDERER), .driver = text_of(GL_VERSION)};
-  const bool mesa_software = mentions(profile.name, {"llvmpipe", "softpipe"});
-  profile.software = mesa_software || mentions(profile.name, {"SwiftShader"});
-  if (mesa_software) profile.loop_turns = 65535;
+  profile.software = is_software(profile.name);
+  if (mentions(profile.name, {"llvmpipe", "softpipe"})) profile.loop_turns = 65535;
 
   const bool desktop = !profile.software && mentions(text_of(GL_VENDOR) + profile.name,
                                                      {"NVIDIA", "nouveau", "AMD", "Radeon", "Intel"});
@@ -62,8 +60,8 @@ gpu::Profile current_profile() {
   return profile;
 }
 
-Hardware open_hardware(EGLDisplay display) {
-  Hardware hardware{std::make_shared<Context>(display, 3, 1)};
+Hardware with_compute_shaders(std::shared_ptr<const Context> context) {
+  Hardware hardware{std::move(context)};
   hardware.context->run("read the device's limits", [&] {
     hardware.profile = current_profile();
     hardware.alignment = limit_of(GL_SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT);
@@ -73,20 +71,51 @@ Hardware open_hardware(EGLDisplay display) {
   return hardware;
 }
 
+FragmentHardware with_fragment_shaders(std::shared_ptr<const Context> context) {
+  FragmentHardware hardware{std::move(context)};
+  hardware.context->run("read the device's limits", [&] {
+    const std::string renderer = text_of(GL_RENDERER);
+    hardware.software = is_software(renderer);
+    hardware.name = fmt::format("{}{}, {}", renderer, hardware.software ? " (software renderer)" : "",
+                                text_of(GL_VERSION));
+    hardware.limits = current_draw_limits(hardware.context, hardware.software);
+  });
+  return hardware;
+}
+
+/// Null if the device has no OpenGL ES 3.1.
+std::shared_ptr<const Context> compute_context(EGLDisplay display) {
+  try {
+    return std::make_shared<Context>(display, 3, 1);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+AnyHardware open_hardware(EGLDisplay display, Shaders wanted) {
+  if (auto context = wanted == Shaders::best ? compute_context(display) : nullptr)
+    return with_compute_shaders(std::move(context));
+  return with_fragment_shaders(std::make_shared<Context>(display, 2, 0));
+}
+
 }  // namespace
 
-std::vector<Hardware> find_hardware() {
-  std::vector<Hardware> found;
+std::vector<AnyHardware> find_hardware(Shaders wanted) {
+  std::vector<AnyHardware> found;
   std::vector<std::string> reasons;
   for (EGLDisplay display : headless_displays()) {
     try {
-      found.push_back(open_hardware(display));
+      found.push_back(open_hardware(display, wanted));
     } catch (const Error& error) {
+      if (error.fault() == Fault::usage) throw;
       reasons.push_back(fmt::format("EGL device {}: {}", reasons.size(), error.what()));
     }
   }
   if (found.empty()) throw Error(Fault::backend, fmt::format("{}", fmt::join(reasons, "; ")));
-  std::ranges::stable_partition(found, [](const Hardware& hardware) { return !hardware.profile.software; });
+  std::ranges::stable_partition(found, [](const AnyHardware& hardware) {
+    const auto* compute = std::get_if<Hardware>(&hardware);
+    return !(compute != nullptr ? compute->profile.software : std::get<FragmentHardware>(hardware).software);
+  });
   return found;
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
 #include "context.hpp"
+#include "fragment/device.hpp"
 #include "runtime/profile.hpp"
 
 namespace lamina::gles {
@@ -16,7 +18,12 @@ struct Hardware {
   bool has_binaries = false;  ///< It can save a program.
 };
 
+using AnyHardware = std::variant<Hardware, FragmentHardware>;
+
+/// `best` takes compute shaders where a device has them.
+enum class Shaders : std::uint8_t { best, fragment };
+
 /// Software renderers come last. If there is none, throws a backend error that has each device's reason.
-[[nodiscard]] std::vector<Hardware> find_hardware();
+[[nodiscard]] std::vector<AnyHardware> find_hardware(Shaders wanted);
 
 }  // namespace lamina::gles

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/workspace.hpp"
+#include "gpu/helpers.hpp"
 
 namespace lamina::test {
 namespace {
@@ -89,6 +90,27 @@ BOOST_AUTO_TEST_CASE(beatmup_classifier_knows_its_dogs, *boost::unit_test::preco
     BOOST_TEST(std::abs(best["score"].get<double>() - dog["score"].get<double>()) <= 0.01);
   }
   BOOST_TEST(count == wanted.size());
+}
+
+BOOST_AUTO_TEST_CASE(fragment_shaders_run_both_in_fixed_point,
+                     *boost::unit_test::precondition(has_samples) *
+                         boost::unit_test::precondition(has_device("gles2"))) {
+  Workspace folder;
+  const auto run = [&](const std::string& arguments) {
+    return json::parse(folder.succeed(arguments + " --backend gles2@fixed --json"));
+  };
+  const std::string dogs = sample("beatmup/dog_classifier.chunks");
+  const std::string dog = "dogs/Shih-Tzu/1.jpg";
+  BOOST_TEST(run(fmt::format("predict '{}' '{}'", dogs, sample("beatmup/" + dog)))["classes"][0]["name"] ==
+             expected("beatmup")[dog]["class"]);
+  BOOST_TEST(run(fmt::format("inspect '{}'", dogs))["texture_bytes"] < 16'000'000);
+
+  folder.succeed(fmt::format("calibrate '{}' '{}' '{}' --backend cpu --out yolo.safetensors",
+                             sample("darknet/yolo-fastest-1.1.cfg"), sample("photos/horses.jpg"),
+                             sample("photos/dog.jpg")));
+  check_detections(
+      run(fmt::format("predict yolo.safetensors '{}'", sample("photos/person.jpg")))["detections"],
+      expected("darknet")["yolo-fastest-1.1"]["photos/person.jpg"]);
 }
 
 }  // namespace lamina::test

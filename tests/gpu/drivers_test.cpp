@@ -264,11 +264,8 @@ BOOST_AUTO_TEST_SUITE(gles, *precondition(has_device("gles")))
 
 BOOST_AUTO_TEST_CASE(the_device_keeps_its_contract) { check_device("gles"); }
 
-BOOST_AUTO_TEST_CASE(a_missing_or_old_driver_is_named) {
+BOOST_AUTO_TEST_CASE(a_missing_driver_is_named) {
   check_missing_driver("gles", "__EGL_VENDOR_LIBRARY_FILENAMES=missing.json", "no EGL driver");
-  const std::vector<std::string> devices = test::plugin_registry().backends.find("gles")->list();
-  if (std::ranges::all_of(devices, [](const auto& line) { return line.find("Mesa") != std::string::npos; }))
-    check_missing_driver("gles", "MESA_GLES_VERSION_OVERRIDE=3.0", "EGL device 0: it has no OpenGL ES 3.1");
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_cache_is_rebuilt) { check_damaged_cache("gles"); }

@@ -32,6 +32,18 @@ struct CustomGradient {
   std::function<std::vector<Value>(Graph&, const Value& result_gradient)> rule;
 };
 
+/// Where a tensor's elements lie.
+struct Extremes {
+  double low = 0;
+  double high = 0;
+};
+
+/// What a device that stores fixed point needs to know of a graph's tensors.
+struct Calibration {
+  std::map<int, Extremes> ranges;  ///< By value id, with headroom.
+  std::string advice;              ///< If the ranges were never measured, how the user can have that done.
+};
+
 /// One computation, for concrete shapes. The functions of <lamina/builder.hpp> append to it.
 struct Graph {
   std::vector<Node> nodes;  ///< Producers come before their readers.
@@ -43,6 +55,7 @@ struct Graph {
   std::map<int, CustomGradient> custom_gradients;  ///< By the id of the result.
   std::string layer;                               ///< Given to each node as it is added.
   int value_count = 0;
+  Calibration calibration;
 
   /// A tensor that the caller feeds on every run. Asking for a name again gives the same value.
   Value input(const std::string& name, const Shape& shape, DType dtype = DType::f32);

@@ -33,7 +33,12 @@ constexpr std::array limits = {
     Limit{"tensor_bytes", &Settings::tensor_bytes},
     Limit{"loop_turns", &Settings::loop_turns},
     Limit{"total_bytes", &Settings::total_bytes},
-    Limit{"buffer_bytes", &Settings::buffer_bytes}};
+    Limit{"buffer_bytes", &Settings::buffer_bytes},
+    Limit{"samplers", &Settings::samplers, "a whole number of at least 8", [](Index n) { return n >= 8; }},
+    Limit{"texture_side", &Settings::texture_side},
+    Limit{"uniforms", &Settings::uniforms, "a whole number of at least 32", [](Index n) { return n >= 32; }},
+    Limit{"fetches", &Settings::fetches, "a whole number of at least 32", [](Index n) { return n >= 32; }},
+    Limit{"target_bits", &Settings::target_bits, "8 or 16", [](Index n) { return n == 8 || n == 16; }}};
 
 [[noreturn]] void refuse(std::string_view key, std::string_view value, std::string_view wanted) {
   throw Error(Fault::usage, fmt::format("LAMINA_GPU: {} must be {}, not \"{}\"", key, wanted, value));

@@ -22,6 +22,12 @@ struct Settings {
   Index loop_turns = unlimited;
   Index total_bytes = unlimited;
   Index buffer_bytes = unlimited;
+  /// And these, those of a device that draws with fragment shaders.
+  Index samplers = unlimited;
+  Index texture_side = unlimited;
+  Index uniforms = unlimited;
+  Index fetches = unlimited;
+  Index target_bits = unlimited;  ///< Of a render target's channel: 8 rules out half floats.
 
   /// Throws a usage error for an unknown key or a bad value.
   [[nodiscard]] static Settings parse(std::string_view text);

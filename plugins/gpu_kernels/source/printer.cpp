@@ -40,11 +40,7 @@ const char* pattern_of(Opcode opcode) {
 
 std::string variable(int position) { return fmt::format("v{}", position); }
 
-std::string expression_for(Source& source, const Instruction& instruction, const PrintLeaf& print_leaf) {
-  if (instruction.opcode == Opcode::constant) {
-    return fmt::format("as_real(words(to_uint({})))",
-                       source.size(std::bit_cast<std::int32_t>(instruction.constant)));
-  }
+std::string expression_for(const Instruction& instruction, const PrintLeaf& print_leaf) {
   if (arity(instruction.opcode) == 0) return print_leaf(instruction);
   const auto [a, b, c] = instruction.operands;
   return fmt::format(fmt::runtime(pattern_of(instruction.opcode)), variable(a), variable(b), variable(c));
@@ -53,12 +49,20 @@ std::string expression_for(Source& source, const Instruction& instruction, const
 }  // namespace
 
 Printed print_program(Source& source, const Node& map, const PrintLeaf& print_leaf) {
+  return print_program(map, [&](const Instruction& leaf) {
+    if (leaf.opcode != Opcode::constant) return print_leaf(leaf);
+    return fmt::format("as_real(words(to_uint({})))",
+                       source.size(std::bit_cast<std::int32_t>(leaf.constant)));
+  });
+}
+
+Printed print_program(const Node& map, const PrintLeaf& print_leaf) {
   const auto& program = map.as<Map>()->program;
   Printed printed;
   for (int position = 0; const Instruction& instruction : program.instructions) {
     printed.statements +=
         fmt::format("  {} {} = {};\n", gives_word(instruction, map.inputs) ? "word" : "real",
-                    variable(position++), expression_for(source, instruction, print_leaf));
+                    variable(position++), expression_for(instruction, print_leaf));
   }
   for (const int result : program.results) printed.results.push_back(variable(result));
   return printed;

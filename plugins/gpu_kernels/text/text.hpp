@@ -6,7 +6,7 @@
 
 namespace lamina::gpu::text {
 
-extern const std::string_view cuda, glsl, opencl;
+extern const std::string_view cuda, fragment, glsl, opencl;
 extern const std::string_view common, convolution, depthwise, each, gather, matrices, padding, product,
     reduce, totals, weight_gradient, window, winograd;
 
