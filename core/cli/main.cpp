@@ -13,7 +13,7 @@ namespace {
 std::string overview(const std::vector<Command>& commands) {
   std::string text =
       "Lamina trains and runs convolutional networks.\n\nUsage: lamina COMMAND [ARGUMENT...]\n\n";
-  for (const Command& command : commands) text += fmt::format("  {:<9}{}\n", command.name, command.summary);
+  for (const Command& command : commands) text += fmt::format("  {:<11}{}\n", command.name, command.summary);
   return text + "\n`lamina COMMAND --help` lists a command's options.\n\nExample:\n  " + commands[0].example +
          "\n";
 }

@@ -54,6 +54,12 @@ class Survey {
 LayerRanges measure_ranges(const Recipe& recipe, const Registry& registry, std::vector<Target> targets,
                            std::span<const InputFiles> inputs) {
   Engine engine(with_pins(std::move(targets), recipe.description));
+  for (const Target& target : engine.targets()) {
+    if (target.device->precision() == Precision::fp32) continue;
+    throw Error(
+        Fault::backend,
+        fmt::format("ranges are measured in fp32, and \"{}\" stores less; use --backend cpu", target.name));
+  }
   States states(recipe, engine);
   LayerRanges ranges;
   std::unique_ptr<Survey> survey;

@@ -79,6 +79,7 @@ ModelSource imported_by(const Setting& config, const Registry& registry, int dep
   if (extension_of(file) != ".cfg" || (weights && is_model_file(*weights))) weights.reset();
   ModelFile model = import_file(file, weights, registry);
   ModelSource source{.config = imported_config(model, file), .ranges = std::move(model.ranges)};
+  if (!source.ranges.empty()) source.ranges_premises = premises_of_ranges(model);
   if (!model.tensors.empty() || extension_of(file) != ".cfg") {
     source.weights = std::make_shared<StoredWeights>(weights.value_or(file), std::move(model.tensors));
   }
@@ -94,6 +95,14 @@ void drop_stale_classes(Setting& imported, const Setting& config) {
 }
 
 }  // namespace
+
+RunSettings premises_of_ranges(const ModelFile& model) {
+  Setting premises = Setting::map();
+  premises.set("model", description_setting(model.description));
+  for (const char* key : {"normalize", "channel_order"})
+    premises.set(key, get_key(model.preprocessing, {key}));
+  return run_settings(premises);
+}
 
 Provenance provenance_of(const Setting& config) {
   std::optional<fs::path> file = path_at(config, "weights");

@@ -3,6 +3,7 @@
 #include <lamina/registry.hpp>
 
 #include "formats/model_file.hpp"
+#include "train/config_changes.hpp"
 #include "train/weights.hpp"
 
 namespace lamina {
@@ -12,6 +13,7 @@ struct ModelSource {
   Setting config;
   std::shared_ptr<const StoredWeights> weights;  ///< The imported file's, if it has any.
   LayerRanges ranges;                            ///< Measured with those weights.
+  RunSettings ranges_premises;                   ///< What else they were measured with.
 };
 
 /// Of the file that the weights will come from.
@@ -30,5 +32,8 @@ struct ModelSource {
 [[nodiscard]] ModelSource with_stored_classes(ModelSource source);
 /// For predicting. A model file names the loss that it was trained with, whose plugin need not be there.
 [[nodiscard]] ModelSource without_unknown_loss(ModelSource source, const Registry& registry);
+
+/// All that the ranges of a model's layers depend on, but for its weights and the pictures that it is shown.
+[[nodiscard]] RunSettings premises_of_ranges(const ModelFile& model);
 
 }  // namespace lamina

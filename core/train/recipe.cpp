@@ -87,7 +87,9 @@ Recipe read_recipe(const ModelSource& source, const Registry& registry) {
                "a classifier gives logits, so it needs binary_cross_entropy_with_logits and no sigmoid");
   }
   if (recipe.backends.empty()) root.fail("backends", "\"backends\" must name at least one backend");
-  if (!recipe.weights_file) recipe.ranges = source.ranges;
+  if (!recipe.weights_file && !source.ranges.empty() &&
+      premises_of_ranges(recipe.model_file({})) == source.ranges_premises)
+    recipe.ranges = source.ranges;
   fit_heads(recipe, model);
   // The command of that name reads this section.
   std::ignore = root.raw("compare");

@@ -20,7 +20,7 @@ struct Recipe {
   Initialization initialization;
   std::optional<std::filesystem::path> weights_file;
   std::shared_ptr<const StoredWeights> imported_weights;  ///< They count if there is no such file.
-  LayerRanges ranges;  ///< Empty unless the weights that count have been calibrated.
+  LayerRanges ranges;  ///< Empty unless they were measured with these weights, layers and inputs.
   DataSettings data;
   TrainSettings train;
   DistributedSettings distributed;

@@ -133,7 +133,9 @@ Calibration calibration_of(const Recipe& recipe, const Network& network) {
   }
   if (recipe.ranges.empty()) {
     calibration.advice = fmt::format(
-        "measure the ranges on a few typical pictures, and use the file that this writes:\n"
+        "measure the ranges on a few typical pictures, and use the file that this writes. Add any option or "
+        "override that "
+        "changes the layers, the size or the normalisation, since ranges hold only for those:\n"
         "  lamina calibrate {}{} IMAGES... --out calibrated.safetensors",
         shell_word(recipe.config.origin.source),
         recipe.weights_file ? " --weights " + shell_word(*recipe.weights_file) : "");

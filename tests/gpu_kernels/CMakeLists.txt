@@ -8,5 +8,5 @@ lamina_add_test(oclgrind oclgrind_test.cpp APART no_bad_access_or_race)
 target_link_libraries(test_oclgrind PRIVATE lamina_test_workspace)
 
 find_package(nlohmann_json REQUIRED)
-lamina_add_test(gles2 fragment_test.cpp APART half_floats small_limits free_moves sampling calibration)
+lamina_add_test(gles2 fragment_test.cpp APART half_floats small_limits free_moves sampling extreme_ranges calibration)
 target_link_libraries(test_gles2 PRIVATE lamina_test_workspace nlohmann_json::nlohmann_json)

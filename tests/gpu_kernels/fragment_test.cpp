@@ -105,6 +105,27 @@ BOOST_AUTO_TEST_CASE(sampling, *precondition(has_device("gles2"))) {
       {"antialiases"});
 }
 
+BOOST_AUTO_TEST_CASE(extreme_ranges, *precondition(has_device("gles2"))) {
+  Workspace folder;
+  folder.write("edge.yaml",
+               "task: regress\nmodel: {input: [4, 6, 6], layers: [{type: conv, name: first, channels: 4, "
+               "kernel: 1, bias: false}, "
+               "relu6, {type: conv, channels: 4, kernel: 3, bias: false}, flatten]}");
+  // Faint values would vanish in the 8 bits that their bounds allow, and huge ones would overflow a half.
+  for (const auto& [peak, backend, middle] :
+       {std::tuple(1e-3, "gles2@fixed", "relu6"),
+        {1, "gles2@fp16", "'{type: add, from: [first, first], scale: 1e6}'"}}) {
+    write_npy(folder.path() / "x.npy", random_tensor({1, 4, 6, 6}, 1, -peak, peak));
+    folder.succeed(fmt::format("export edge.yaml edge.safetensors model.layers.1={}", middle));
+    folder.succeed("calibrate edge.safetensors x.npy --backend cpu --out ranged.safetensors");
+    folder.succeed("predict ranged.safetensors x.npy --backend cpu --out exact");
+    folder.succeed(fmt::format("predict ranged.safetensors x.npy --backend {} --out drawn", backend));
+    BOOST_TEST(relative_error(read_npy(folder.path() / "drawn/output_0.npy"),
+                              read_npy(folder.path() / "exact/output_0.npy")) < 4e-3,
+               backend);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(calibration, *precondition(has_device("gles2"))) {
   const Variable version("MESA_GLES_VERSION_OVERRIDE", "2.0");
   const Variable gpu("LAMINA_GPU", small_device);
@@ -133,6 +154,17 @@ BOOST_AUTO_TEST_CASE(calibration, *precondition(has_device("gles2"))) {
   expect_failure(
       folder.lamina("predict fixed.safetensors x.npy --backend gles2 --weights run/best.safetensors"), 4,
       {"lamina calibrate fixed.safetensors --weights"});
+  // And to the scale of the input, also through an export.
+  expect_failure(folder.lamina("predict fixed.safetensors x.npy --backend gles2 --std 0.01"), 4,
+                 {"lamina calibrate"});
+  folder.succeed("export fixed.safetensors rescaled.safetensors data.normalize.std=0.01");
+  expect_failure(folder.lamina("predict rescaled.safetensors x.npy --backend gles2"), 4,
+                 {"lamina calibrate"});
+  expect_failure(folder.lamina("calibrate fixed.safetensors x.npy --backend gles2 --out again.safetensors"),
+                 4, {"measured in fp32"});
+  write_npy(folder.path() / "loud.npy", random_tensor({1, 1, 8, 8}, 2, -100, 100));
+  expect_failure(folder.lamina("compare fixed.safetensors loud.npy --backends gles2"), 5,
+                 {"layer \"conv\"", "overflow"});
 
   const json plan = json::parse(folder.succeed("inspect fixed.safetensors --backend gles2 --json"));
   for (const char* figure : {"passes", "texel_fetches", "texture_bytes"})

@@ -39,6 +39,25 @@ const Stage* first_underflow(const Record& record, Precision precision) {
   return nullptr;
 }
 
+/// The first tensor that fixed point clamps.
+std::optional<Finding> out_of_range(const Record& record) {
+  const Graph& graph = record.whole().graph;
+  for (std::size_t at = 0; at < graph.nodes.size(); ++at) {
+    const Value& result = graph.nodes[at].outputs[0];
+    const auto range = graph.calibration.ranges.find(result.id);
+    if (range == graph.calibration.ranges.end()) continue;
+    const auto [low, high] = std::ranges::minmax(record[result].values());
+    if (low >= range->second.low && high <= range->second.high) continue;
+    return Finding{
+        Cause::overflow,
+        fmt::format("its values run from {:.3g} to {:.3g}, outside its calibrated range of {:.3g} to {:.3g}; "
+                    "calibrate on inputs like this one",
+                    low, high, range->second.low, range->second.high),
+        record.stage_of(at)};
+  }
+  return {};
+}
+
 /// The kernel that does most of a plan's work, as in "conv+map (winograd 4x4) on cpu".
 std::string main_kernel(const Plan& plan) {
   const StepSummary main = std::ranges::max(summarize(plan), {}, prominence);
@@ -139,6 +158,7 @@ std::optional<Finding> diagnose_whole(const Record& record, const PlanFigures& f
   };
   const double error = error_in(figures);
   if (error <= limit) return {};
+  if (auto clamped = precision == Precision::fixed ? out_of_range(record) : std::nullopt) return clamped;
   if (std::isinf(error)) {
     const double peak = std::ranges::max(record.stages(), {}, &Stage::peak).peak;
     if (auto overflow = overflow_at(peak, precision)) return overflow;

@@ -10,6 +10,7 @@ namespace lamina::verify {
 struct Finding {
   Cause cause = Cause::wrong_kernel;
   std::string detail;
+  std::optional<std::size_t> stage;  ///< For a whole run: the one to blame, if that is known.
 };
 
 struct Diagnosis {

@@ -99,6 +99,7 @@ class Pass {
     const std::optional<Finding> finding = diagnose_whole(record_, figures_, precision, tolerance);
     if (!finding || pieces_.empty()) return {};
     const auto past = std::ranges::find_if(pieces_, [&](const auto& entry) {
+      if (finding->stage) return entry.first >= *finding->stage;
       const bool backward = record_.stages()[entry.first].backward;
       const double usual = backward ? gradient_tolerance(precision) : output_tolerance(precision);
       return figures_.stages[entry.first].error > tolerance.value_or(usual);

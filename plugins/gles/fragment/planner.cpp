@@ -14,6 +14,8 @@
 namespace lamina::gles {
 namespace {
 
+constexpr double largest_half = 65504;
+
 /// The widest certain ranges that 8 and 16 bits are trusted with. The first takes in ReLU6.
 constexpr double widest_for_bytes = 8;
 constexpr double widest_for_fixed = 64;
@@ -114,12 +116,19 @@ class Planner {
                                                Extremes bounds) const {
     // A vector for each sample costs little at any width, and holds logits, sums and scales.
     if (exported_.contains(root(value)) || geometry.cell.area() == 1) return Codec{Format::wide};
-    if (script_.limits().half_targets) return Codec{Format::half};
-    const bool is_pixels = bounds.low == pixel_levels.low && bounds.high == pixel_levels.high;
-    if (is_pixels || bounds.high - bounds.low <= widest_for_bytes) return Codec::bytes_for(bounds);
     const std::map<int, Extremes>& ranges = scene_.calibration.ranges;
-    if (const auto range = ranges.find(value.id); range != ranges.end())
-      return Codec::fixed_for(range->second);
+    const Extremes* measured = ranges.contains(value.id) ? &ranges.at(value.id) : nullptr;
+    if (script_.limits().half_targets) {
+      const bool overflows = measured != nullptr && std::max(-measured->low, measured->high) > largest_half;
+      return Codec{overflows ? Format::wide : Format::half};
+    }
+    const bool is_pixels = bounds.low == pixel_levels.low && bounds.high == pixel_levels.high;
+    // Values that use only a corner of their bounds would be left with few of the 256 levels, or with none.
+    const bool fills_bounds =
+        measured == nullptr || 2 * (measured->high - measured->low) >= bounds.high - bounds.low;
+    if (is_pixels || (bounds.high - bounds.low <= widest_for_bytes && fills_bounds))
+      return Codec::bytes_for(bounds);
+    if (measured != nullptr) return Codec::fixed_for(*measured);
     if (bounds.high - bounds.low <= widest_for_fixed) return Codec::fixed_for(bounds);
     return {};
   }
