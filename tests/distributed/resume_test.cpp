@@ -33,6 +33,12 @@ struct Resuming : Cluster {
   }
 };
 
+int stopping_step(const Outcome& outcome) {
+  const std::string phrase = "stopped at step ";
+  expect_failure(outcome, 1, {phrase, "lamina train run --resume"});
+  return std::stoi(outcome.err.substr(outcome.err.find(phrase) + phrase.size()));
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(resuming, Resuming)
@@ -58,9 +64,8 @@ BOOST_AUTO_TEST_CASE(a_job_that_loses_a_rank_ends_and_resumes_to_the_same_bits) 
 
 BOOST_AUTO_TEST_CASE(a_signal_to_one_rank_stops_all_at_one_step) {
   const Outcome outcome = disturbed(3, "small.yaml train.epochs=100000", "TERM", 2);
-  expect_failure(outcome, 1, {"stopped at step", "lamina train run --resume"});
   BOOST_TEST(outcome.err.find("stopped at") == outcome.err.rfind("stopped at"));
-  const int step = std::stoi(outcome.err.substr(outcome.err.find("stopped at step") + 15));
+  const int step = stopping_step(outcome);
   expect_failure(launch(3, fmt::format("train run --resume train.steps={}", step + 1)), 0,
                  {fmt::format("resuming run at step {} of", step)});
 }
@@ -101,9 +106,9 @@ BOOST_AUTO_TEST_CASE(lazy_sums_and_their_interval_carry_over_to_other_ranks) {
 
 BOOST_AUTO_TEST_CASE(groups_that_are_saved_apart_resume_from_their_mean) {
   const std::string run =
-      "small.yaml data.train.samples=4000 train.epochs=1000 train.log_every=1 distributed.strategy=local_sgd "
+      "small.yaml data.train.samples=1000000 train.log_every=1 distributed.strategy=local_sgd "
       "distributed.period=100000";
-  BOOST_TEST(disturbed(2, run, "TERM", 4).status == 1);
+  const int step = stopping_step(disturbed(2, run, "TERM", 4));
   const NamedTensors saved = checkpoint("run");
   const auto copy = [&](const std::string& name) {
     return std::ranges::find_if(saved, [&](const auto& entry) { return entry.first.ends_with(name); })
@@ -113,7 +118,7 @@ BOOST_AUTO_TEST_CASE(groups_that_are_saved_apart_resume_from_their_mean) {
   BOOST_TEST(std::abs(saved.at("head.bias").at(0) -
                       (copy("head.bias:rank_0") + copy("head.bias:rank_1")) / 2) < 1e-7);
   // At a rate of 0 the ranks end where they started.
-  result_of(3, "train run --resume train.epochs=2 train.optimizer.lr=0");
+  result_of(3, fmt::format("train run --resume train.steps={} train.optimizer.lr=0", step + 1));
   BOOST_TEST(distance({{"head.weight", saved.at("head.weight")}}, checkpoint("run")) < 1e-6);
 }
 
