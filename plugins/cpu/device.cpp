@@ -5,7 +5,8 @@
 #include <omp.h>
 
 #include <lamina/cores.hpp>
-#include <lamina/error.hpp>
+
+#include "precision.hpp"
 
 #ifdef __SSE2__
 #include <pmmintrin.h>
@@ -44,9 +45,10 @@ class FlushSubnormals {
 }  // namespace
 
 CpuDevice::CpuDevice(const DeviceOptions& options)
-    : simd_(supported_instruction_sets().at(options.index)), threads_(choose_threads(options)) {
-  if (options.precision != Precision::fp32)
-    throw Error(Fault::backend, "the cpu backend computes in fp32 only");
+    : simd_(supported_instruction_sets().at(options.index)),
+      precision_(options.precision),
+      threads_(choose_threads(options)) {
+  require_precision(precision_, simd_);
 }
 
 std::string CpuDevice::description() const {

@@ -27,6 +27,7 @@ class CpuDevice final : public ThreadedDevice {
   explicit CpuDevice(const DeviceOptions& options);
 
   [[nodiscard]] std::string description() const override;
+  [[nodiscard]] Precision precision() const override { return precision_; }
 
   [[nodiscard]] const Simd& simd() const { return simd_; }
   [[nodiscard]] int threads() const { return threads_; }
@@ -48,6 +49,7 @@ class CpuDevice final : public ThreadedDevice {
   void run_parallel(Index count, const void* task, void (*call)(const void*, Index)) const;
 
   Simd simd_;
+  Precision precision_;
   int threads_;
 };
 

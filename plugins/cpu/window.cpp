@@ -1,3 +1,5 @@
+#include "simd/window.hpp"
+
 #include <lamina/taps.hpp>
 
 #include "kernels.hpp"
@@ -32,7 +34,10 @@ AxisTaps axis_taps(const Node& part, std::size_t axis) {
 class WindowKernel final : public Kernel {
  public:
   WindowKernel(const Node& node, const CpuDevice& device)
-      : device_(&device), how_(combination(window_part(node))), rank_(window_part(node).inputs[0].rank()) {}
+      : device_(&device),
+        combine_(windows_for(device.simd().set)),
+        how_(combination(window_part(node))),
+        rank_(window_part(node).inputs[0].rank()) {}
 
   [[nodiscard]] std::string variant() const override {
     constexpr std::array names = {"window blend", "window max", "window route"};
@@ -128,7 +133,7 @@ class WindowKernel final : public Kernel {
         .first_index = out.row_start(0, z, y),
         .result = workspace(arguments, worker) + result_at_,
         .winners = reinterpret_cast<std::int32_t*>(workspace(arguments, worker) + winners_at_)};
-    device_->simd().combine_windows(how_, work);
+    combine_(how_, work);
     const Range pixels{row * out.width(), (row + 1) * out.width()};
     writer_->write(worker, pixels, work.result);
     if (winners_out_) {
@@ -138,6 +143,7 @@ class WindowKernel final : public Kernel {
   }
 
   const CpuDevice* device_;
+  CombineWindows combine_;
   Combine how_;
   Index rank_;
   std::unique_ptr<Reader> reader_;

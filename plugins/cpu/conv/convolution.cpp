@@ -1,5 +1,7 @@
+#include "conv/direct/direct.hpp"
 #include "conv/problem.hpp"
-#include "conv/tiling.hpp"
+#include "conv/winograd/tiling.hpp"
+#include "conv/winograd/winograd.hpp"
 #include "kernels.hpp"
 
 namespace lamina::cpu {
@@ -83,9 +85,7 @@ Offer make_convolution(const Node& node, const CpuDevice& device) {
   }
   if (const std::optional<Index> tile = winograd_tile(problem, device.simd()))
     return make_winograd(node, device, *tile);
-  if (problem.gives_result && problem.gives_weight_grad)
-    return decline("the direct algorithm runs one gradient at a time");
-  return problem.gives_result ? make_direct(node, device) : make_direct_weight_grad(node, device);
+  return make_direct(node, device);
 }
 
 }  // namespace lamina::cpu

@@ -39,7 +39,7 @@ ConvProblem::ConvProblem(const Node& node) : backward(find_part<Conv>(node) == n
 }
 
 ConvKernel::ConvKernel(const Node& node, const CpuDevice& device)
-    : device_(&device), simd_(&device.simd()), problem_(node) {}
+    : device_(&device), simd_(products_for(device.simd().set)), problem_(node) {}
 
 std::optional<Layout> ConvKernel::layout(const Value& operand) const {
   const bool is_filter = operand == problem_.weights || operand == problem_.weight_grad;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "maps/ports.hpp"
+#include "simd/product.hpp"
 
 namespace lamina::cpu {
 
@@ -34,7 +35,7 @@ class ConvKernel : public Kernel {
 
  protected:
   const CpuDevice* device_;
-  const Simd* simd_;
+  Products simd_;
 
  private:
   ConvProblem problem_;
@@ -43,10 +44,5 @@ class ConvKernel : public Kernel {
 /// Asks the core to pack the node's weights into this many floats, with a kernel that calls `pack`.
 [[nodiscard]] Packing pack_weights(const Node& node, const Value& weights, Index floats,
                                    std::function<void(const float* weights, float* packed)> pack);
-
-/// The winograd tile sizes are 2 and 4.
-[[nodiscard]] Offer make_winograd(const Node& node, const CpuDevice& device, Index tile);
-[[nodiscard]] Offer make_direct(const Node& node, const CpuDevice& device);
-[[nodiscard]] Offer make_direct_weight_grad(const Node& node, const CpuDevice& device);
 
 }  // namespace lamina::cpu

@@ -4,7 +4,7 @@
 
 #include <lamina/program.hpp>
 
-#include "simd/simd.hpp"
+#include "simd/strip.hpp"
 
 namespace lamina::cpu {
 

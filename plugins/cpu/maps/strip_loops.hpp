@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simd/simd.hpp"
+#include "simd/strip.hpp"
 
 namespace lamina::cpu {
 

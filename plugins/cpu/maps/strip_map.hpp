@@ -4,6 +4,7 @@
 
 #include "maps/strip_plan.hpp"
 #include "maps/totals.hpp"
+#include "simd/prefetch.hpp"
 
 namespace lamina::cpu {
 

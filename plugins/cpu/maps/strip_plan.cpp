@@ -142,7 +142,7 @@ StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, con
   for (; slot < std::ssize(slots); ++slot) {
     operands.results.push_back({operand_for(slots, slot), slots[slot].access == Access::periodic});
   }
-  loops = cut_into_loops(generate_steps(program, operands), operands.first_temporary, simd.chains);
+  loops = cut_into_loops(generate_steps(program, operands), operands.first_temporary, chains_for(simd.set));
 }
 
 }  // namespace lamina::cpu

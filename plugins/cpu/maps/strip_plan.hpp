@@ -3,6 +3,7 @@
 #include <lamina/ops.hpp>
 
 #include "maps/strip_loops.hpp"
+#include "simd/simd.hpp"
 #include "walk.hpp"
 
 namespace lamina::cpu {

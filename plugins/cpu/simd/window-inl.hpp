@@ -34,7 +34,8 @@ HWY_INLINE void combine_channels(const WindowRow& work, Index pixel, Index chann
   const std::span taps(work.taps + work.tap_starts[pixel], work.taps + work.tap_starts[pixel + 1]);
   std::array<Running, Width> running;
   if constexpr (How == Combine::max) {
-    running.fill({all(-infinity), Running::index_bits(work.rows[0].first_index + taps[0].position)});
+    running.fill({all(-std::numeric_limits<float>::infinity()),
+                  Running::index_bits(work.rows[0].first_index + taps[0].position)});
   } else {
     running.fill({zero(), zero()});
   }

@@ -4,9 +4,11 @@
 // written while it stays in the cache. The weight gradient multiplies the same transformed dy by
 // transformed tiles of x, so when both gradients run together they share that work.
 
+#include "conv/winograd/winograd.hpp"
+
 #include "conv/problem.hpp"
-#include "conv/tiling.hpp"
-#include "conv/winograd_filters.hpp"
+#include "conv/winograd/filters.hpp"
+#include "conv/winograd/tiling.hpp"
 
 namespace lamina::cpu {
 namespace {
@@ -44,7 +46,7 @@ class WinogradKernel final : public ConvKernel {
       : ConvKernel(node, device),
         tile_(tile),
         side_(tile + 2),
-        transforms_(tile == 2 ? simd_->winograd2 : simd_->winograd4) {
+        transforms_(winograd_for(device.simd().set, tile)) {
     const ConvProblem problem(node);
     result_ = Extents(problem.result_shape);
     data_channels_ = problem.data.shape[1];
@@ -109,7 +111,7 @@ class WinogradKernel final : public ConvKernel {
  private:
   [[nodiscard]] Index teams() const { return std::ssize(tiling_->blocks); }
   [[nodiscard]] Index positions() const { return side_ * side_; }
-  [[nodiscard]] Index padded(Index channels) const { return round_up(channels, simd_->lanes); }
+  [[nodiscard]] Index padded(Index channels) const { return round_up(channels, simd_.lanes); }
   [[nodiscard]] float* team_space(Index team) const { return workspace_ + team * team_floats_; }
   [[nodiscard]] float* worker_space(Index worker) const {
     return team_space(teams()) + worker * worker_floats_;
@@ -199,7 +201,7 @@ class WinogradKernel final : public ConvKernel {
     if (next != nullptr && x_) add(*x_, *next, 0);
     if (writer_) add(*writer_, block, 0);
     const auto register_tiles = [&](Index rows, Index columns) {
-      return ceil_div(rows, simd_->tile_rows + 1) * ceil_div(columns, simd_->widest_panel);
+      return ceil_div(rows, simd_.tile_rows + 1) * ceil_div(columns, simd_.widest_panel);
     };
     prefetch.spread_over(positions() * ((writer_ ? register_tiles(block.ends.back(), result_.channels) : 0) +
                                         (x_ ? register_tiles(result_.channels, data_channels_) : 0)));
@@ -300,36 +302,36 @@ class WinogradKernel final : public ConvKernel {
       return team_space(team) + buffer.at + position * buffer.position + tiles.begin * buffer.tile;
     };
     if (sums_) {
-      simd_->multiply({.columns = padded(data_channels_),
-                       .panel = sums_->panel(),
-                       .a = first_tile(result_tiles_),
-                       .a_rows = channel_rows_,
-                       .a_runs = std::span(one_run).first(tiles.size() > 0 ? 1 : 0),
-                       .depth = tiles.size(),
-                       .a_step = result_tiles_.tile,
-                       .b = first_tile(data_tiles_),
-                       .b_step = data_tiles_.tile,
-                       .b_panel = sums_->panel(),
-                       .c = team_space(team) + sums_at_ + position * sums_->position_floats(),
-                       .c_rows = sum_rows_.data(),
-                       .c_panel = sums_->panel_floats(),
-                       .accumulate = accumulate,
-                       .prefetch = prefetch});
+      simd_.multiply({.columns = padded(data_channels_),
+                      .panel = sums_->panel(),
+                      .a = first_tile(result_tiles_),
+                      .a_rows = channel_rows_,
+                      .a_runs = std::span(one_run).first(tiles.size() > 0 ? 1 : 0),
+                      .depth = tiles.size(),
+                      .a_step = result_tiles_.tile,
+                      .b = first_tile(data_tiles_),
+                      .b_step = data_tiles_.tile,
+                      .b_panel = sums_->panel(),
+                      .c = team_space(team) + sums_at_ + position * sums_->position_floats(),
+                      .c_rows = sum_rows_.data(),
+                      .c_panel = sums_->panel_floats(),
+                      .accumulate = accumulate,
+                      .prefetch = prefetch});
     }
     if (filters_) {
-      simd_->multiply({.columns = padded(result_.channels),
-                       .panel = filters_->panel(),
-                       .a = first_tile(data_tiles_),
-                       .a_rows = std::span(data_tiles_.rows).first(tiles.size()),
-                       .a_runs = one_run,
-                       .depth = data_channels_,
-                       .b = packed_ + position * filters_->position_floats(),
-                       .b_step = filters_->panel(),
-                       .b_panel = filters_->panel_floats(),
-                       .c = first_tile(result_tiles_),
-                       .c_rows = result_tiles_.rows.data(),
-                       .c_panel = filters_->panel(),
-                       .prefetch = prefetch});
+      simd_.multiply({.columns = padded(result_.channels),
+                      .panel = filters_->panel(),
+                      .a = first_tile(data_tiles_),
+                      .a_rows = std::span(data_tiles_.rows).first(tiles.size()),
+                      .a_runs = one_run,
+                      .depth = data_channels_,
+                      .b = packed_ + position * filters_->position_floats(),
+                      .b_step = filters_->panel(),
+                      .b_panel = filters_->panel_floats(),
+                      .c = first_tile(result_tiles_),
+                      .c_rows = result_tiles_.rows.data(),
+                      .c_panel = filters_->panel(),
+                      .prefetch = prefetch});
     }
   }
 

@@ -1,6 +1,8 @@
 // The weight gradient by the direct algorithm: a product whose sum runs over the pixels of a block.
 
-#include "conv/bands.hpp"
+#include "conv/direct/weight_grad.hpp"
+
+#include "conv/direct/bands.hpp"
 #include "conv/filters.hpp"
 #include "conv/problem.hpp"
 
@@ -28,12 +30,12 @@ class DirectWeightGradKernel final : public ConvKernel {
     const Index x_pitch = pitch_for(x_->extents().channels);
     dy_pitch_ = pitch_for(dy_->extents().channels);
     bands_ = std::make_unique<Bands>(problem.conv.window, false, x_->extents(), dy_->extents(), x_pitch,
-                                     device_->workers_for(multiply_adds(node) / simd_->lanes));
+                                     device_->workers_for(multiply_adds(node) / simd_.lanes));
     cell_rows_ = bands_->row_offsets();
 
     const FilterStrides stride(problem.weight_grad);
     const Index filters = dy_->extents().channels / groups_;
-    matrix_ = {.column_stride = stride.output, .columns = filters, .panel = simd_->panel_for(filters)};
+    matrix_ = {.column_stride = stride.output, .columns = filters, .panel = simd_.panel_for(filters)};
     const std::vector<Phase> phases = bands_->phases();
     for (const StencilTap& tap : phases[0].taps) {
       for (Index channel = 0; channel < x_->extents().channels / groups_; ++channel) {
@@ -77,23 +79,23 @@ class DirectWeightGradKernel final : public ConvKernel {
     Prefetch prefetch;
     bands_->anticipate_data(*x_, next, prefetch);
     bands_->anticipate(*dy_, next, 1, prefetch);
-    prefetch.spread_over(ceil_div(std::ssize(x_rows_), simd_->tile_rows) * matrix_.panels() * groups_);
+    prefetch.spread_over(ceil_div(std::ssize(x_rows_), simd_.tile_rows) * matrix_.panels() * groups_);
     for (Index group = 0; group < groups_; ++group) {
-      simd_->multiply({.columns = round_up(matrix_.columns, simd_->lanes),
-                       .panel = matrix_.panel,
-                       .a = space + group * (x_->extents().channels / groups_),
-                       .a_rows = x_rows_,
-                       .a_runs = std::span(cell_rows_).first(rows),
-                       .depth = first.columns.size(),
-                       .a_step = bands_->cell_step(),
-                       .b = space + dy_at_ + group * matrix_.columns,
-                       .b_step = dy_pitch_,
-                       .b_panel = matrix_.panel,
-                       .c = space + sums_at_ + group * matrix_.floats(),
-                       .c_rows = sum_rows_.data(),
-                       .c_panel = matrix_.panel_floats(),
-                       .accumulate = accumulate,
-                       .prefetch = &prefetch});
+      simd_.multiply({.columns = round_up(matrix_.columns, simd_.lanes),
+                      .panel = matrix_.panel,
+                      .a = space + group * (x_->extents().channels / groups_),
+                      .a_rows = x_rows_,
+                      .a_runs = std::span(cell_rows_).first(rows),
+                      .depth = first.columns.size(),
+                      .a_step = bands_->cell_step(),
+                      .b = space + dy_at_ + group * matrix_.columns,
+                      .b_step = dy_pitch_,
+                      .b_panel = matrix_.panel,
+                      .c = space + sums_at_ + group * matrix_.floats(),
+                      .c_rows = sum_rows_.data(),
+                      .c_panel = matrix_.panel_floats(),
+                      .accumulate = accumulate,
+                      .prefetch = &prefetch});
     }
   }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conv/stencil.hpp"
+#include "conv/direct/stencil.hpp"
 #include "maps/ports.hpp"
 
 // The geometry of direct convolution.

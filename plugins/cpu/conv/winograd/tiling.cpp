@@ -1,4 +1,4 @@
-#include "conv/tiling.hpp"
+#include "conv/winograd/tiling.hpp"
 
 namespace lamina::cpu {
 namespace {

@@ -1,6 +1,9 @@
 // Direct convolution and its input gradient, for any window and any groups.
 
-#include "conv/bands.hpp"
+#include "conv/direct/direct.hpp"
+
+#include "conv/direct/bands.hpp"
+#include "conv/direct/weight_grad.hpp"
 #include "conv/filters.hpp"
 #include "conv/problem.hpp"
 
@@ -30,7 +33,7 @@ class DirectKernel final : public ConvKernel {
     const Extents& data = data_->extents();
     groups_ = problem.conv.groups;
     bands_ = std::make_unique<Bands>(problem.conv.window, problem.backward, data, writer_->extents(),
-                                     data.channels, device_->workers_for(multiply_adds(node) / simd_->lanes));
+                                     data.channels, device_->workers_for(multiply_adds(node) / simd_.lanes));
     locate_cells();
     plan_products(problem.weights, problem.backward);
 
@@ -89,7 +92,7 @@ class DirectKernel final : public ConvKernel {
       const Index together = groups_ == 1 ? bands_->adjacent_taps(phase) : 1;
       PhaseProduct product{.filters = {.column_stride = backward ? stride.input : stride.output,
                                        .columns = result_channels / groups_,
-                                       .panel = simd_->panel_for(result_channels / groups_)},
+                                       .panel = simd_.panel_for(result_channels / groups_)},
                            .depth = together * data_channels / groups_,
                            .packed_at = group_floats_,
                            .result_at = phase.place[0] * plane_floats_ + phase.place[1] * row_floats_ +
@@ -124,24 +127,24 @@ class DirectKernel final : public ConvKernel {
 
   void multiply(Range block, const float* packed, float* staged, Prefetch& prefetch) const {
     const Index cells = bands_->rows_in(block) * bands_->band(block.begin).columns.size();
-    prefetch.spread_over(cells / simd_->tile_rows * products_[0].filters.panels() * groups_ *
+    prefetch.spread_over(cells / simd_.tile_rows * products_[0].filters.panels() * groups_ *
                          std::ssize(products_));
     for (Index group = 0; group < groups_; ++group) {
       for (const PhaseProduct& product : products_) {
         const FilterMatrix& filters = product.filters;
-        simd_->multiply({.columns = filters.columns,
-                         .panel = filters.panel,
-                         .a = staged + group * (data_->extents().channels / groups_),
-                         .a_rows = std::span(data_cells_).first(cells),
-                         .a_runs = product.runs,
-                         .depth = product.depth,
-                         .b = packed + group * group_floats_ + product.packed_at,
-                         .b_step = filters.panel,
-                         .b_panel = filters.panel_floats(),
-                         .c = staged + result_at_ + product.result_at + group * filters.columns,
-                         .c_rows = result_cells_.data(),
-                         .c_panel = filters.panel,
-                         .prefetch = &prefetch});
+        simd_.multiply({.columns = filters.columns,
+                        .panel = filters.panel,
+                        .a = staged + group * (data_->extents().channels / groups_),
+                        .a_rows = std::span(data_cells_).first(cells),
+                        .a_runs = product.runs,
+                        .depth = product.depth,
+                        .b = packed + group * group_floats_ + product.packed_at,
+                        .b_step = filters.panel,
+                        .b_panel = filters.panel_floats(),
+                        .c = staged + result_at_ + product.result_at + group * filters.columns,
+                        .c_rows = result_cells_.data(),
+                        .c_panel = filters.panel,
+                        .prefetch = &prefetch});
       }
     }
   }
@@ -186,6 +189,11 @@ class DirectKernel final : public ConvKernel {
 
 }  // namespace
 
-Offer make_direct(const Node& node, const CpuDevice& device) { return accept<DirectKernel>(node, device); }
+Offer make_direct(const Node& node, const CpuDevice& device) {
+  const ConvProblem problem(node);
+  if (problem.gives_result && problem.gives_weight_grad)
+    return decline("the direct algorithm runs one gradient at a time");
+  return problem.gives_result ? accept<DirectKernel>(node, device) : make_direct_weight_grad(node, device);
+}
 
 }  // namespace lamina::cpu

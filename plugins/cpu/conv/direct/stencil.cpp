@@ -1,4 +1,4 @@
-#include "conv/stencil.hpp"
+#include "conv/direct/stencil.hpp"
 
 namespace lamina::cpu {
 

@@ -1,4 +1,4 @@
-#include "conv/bands.hpp"
+#include "conv/direct/bands.hpp"
 
 namespace lamina::cpu {
 namespace {

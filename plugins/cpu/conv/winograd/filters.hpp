@@ -1,6 +1,8 @@
 #pragma once
 
 #include "conv/filters.hpp"
+#include "simd/product.hpp"
+#include "simd/winograd.hpp"
 
 namespace lamina::cpu {
 

@@ -1,0 +1,4 @@
+target_sources(lamina_cpu PRIVATE
+  filters.cpp
+  tiling.cpp
+  winograd.cpp)

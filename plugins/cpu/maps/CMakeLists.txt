@@ -1,0 +1,8 @@
+target_sources(lamina_cpu PRIVATE
+  map_kernel.cpp
+  ports.cpp
+  strip_code.cpp
+  strip_loops.cpp
+  strip_map.cpp
+  strip_plan.cpp
+  totals.cpp)

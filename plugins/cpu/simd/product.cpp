@@ -1,0 +1,35 @@
+#include "simd/product.hpp"
+
+#include "simd/dispatch.hpp"
+
+// Highway includes this file again for each instruction set, and with it the "-inl" files below.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/product.cpp"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "simd/vector-inl.hpp"
+#include "simd/product-inl.hpp"
+// clang-format on
+
+namespace lamina::cpu::HWY_NAMESPACE {
+
+static Products products() {
+  return {.lanes = lanes,
+          .widest_panel = most_vectors * lanes,
+          .tile_rows = most_rows(most_vectors),
+          .multiply = multiply};
+}
+
+}  // namespace lamina::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lamina::cpu {
+
+Products products_for(InstructionSet set) { return LAMINA_COMPILED_FOR(set, products)(); }
+
+}  // namespace lamina::cpu
+#endif
