@@ -48,10 +48,7 @@ void compare(const std::string& file, const std::string& backend) {
       {"the step of `lamina bench`", [&] { std::ignore = runner.predict(batch); }},
       {"predict, a tensor", [&] { std::ignore = model.predict(batch.inputs[0]); }},
       {"predict, a 640x480 BGR frame", [&] { std::ignore = model.predict(frame); }}};
-  // On a thread that ends: OpenMP's threads stop spinning once a process has more of them than cores.
-  std::jthread([&] {
-    for (int round = 0; round < rounds; ++round) std::ranges::for_each(contenders, take_turn);
-  }).join();
+  for (int round = 0; round < rounds; ++round) std::ranges::for_each(contenders, take_turn);
 
   PredictionQueue queue(std::move(model));
   const auto stream = [&](const Input& input) {

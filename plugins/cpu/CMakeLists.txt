@@ -1,3 +1,4 @@
+find_package(Threads REQUIRED)
 find_package(hwy QUIET)
 find_package(OpenMP QUIET COMPONENTS CXX)
 # OpenBLAS's own CMake package names a library that does not exist on Debian 13.
@@ -20,6 +21,7 @@ lamina_add_plugin(cpu
   matmul.cpp
   plugin.cpp
   precision.cpp
+  thread_team.cpp
   walk.cpp
   window.cpp)
 add_subdirectory(conv/direct)
@@ -27,4 +29,4 @@ add_subdirectory(conv/winograd)
 add_subdirectory(maps)
 add_subdirectory(simd)
 target_include_directories(lamina_cpu PRIVATE .)
-target_link_libraries(lamina_cpu PRIVATE hwy::hwy OpenMP::OpenMP_CXX PkgConfig::OpenBLAS)
+target_link_libraries(lamina_cpu PRIVATE hwy::hwy Threads::Threads OpenMP::OpenMP_CXX PkgConfig::OpenBLAS)

@@ -6,6 +6,7 @@
 #include <lamina/threads.hpp>
 
 #include "simd/simd.hpp"
+#include "thread_team.hpp"
 
 namespace lamina::cpu {
 
@@ -36,21 +37,21 @@ class CpuDevice final : public ThreadedDevice {
   [[nodiscard]] int workers_for(Index operations) const;
 
   /// Calls `task` with each number below `count`, in parallel. Which thread takes which is not fixed, so
-  /// results must depend only on the number.
+  /// results must depend only on the number, and no task may wait for another.
   template <class Task>
   void parallel(Index count, const Task& task) const {
-    run_parallel(count, &task,
-                 [](const void* erased, Index number) { (*static_cast<const Task*>(erased))(number); });
+    team_->run(count, {&task, [](const void* erased, Index number) {
+                         (*static_cast<const Task*>(erased))(number);
+                       }});
   }
 
   void for_each(Index count, const std::function<void(Index)>& task) const override { parallel(count, task); }
 
  private:
-  void run_parallel(Index count, const void* task, void (*call)(const void*, Index)) const;
-
   Simd simd_;
   Precision precision_;
   int threads_;
+  std::unique_ptr<ThreadTeam> team_;
 };
 
 /// Lays out a kernel's workspace in floats, each part on cache lines of its own with one to spare.

@@ -22,15 +22,24 @@ struct Matrix {
 
 blasint narrow(Index value) { return static_cast<blasint>(value); }
 
-/// To be called inside a parallel region. The OpenMP build follows the calling task's thread count, which
-/// ends with the region. Its own setter would change the whole program's, and frees buffers without a lock.
-void keep_openblas_on_this_thread() {
-  [[maybe_unused]] static const bool pool_is_set = [] {
-    if (openblas_get_parallel() == OPENBLAS_THREAD) openblas_set_num_threads(1);
-    return true;
-  }();
-  omp_set_num_threads(1);
-}
+/// Keeps OpenBLAS on this thread while it lives. The OpenMP build follows the calling thread's OpenMP
+/// setting. Its own setter would change the whole program's, and frees buffers without a lock.
+class SerialOpenBlas {
+ public:
+  SerialOpenBlas() {
+    [[maybe_unused]] static const bool pool_is_set = [] {
+      if (openblas_get_parallel() == OPENBLAS_THREAD) openblas_set_num_threads(1);
+      return true;
+    }();
+    omp_set_num_threads(1);
+  }
+  SerialOpenBlas(const SerialOpenBlas&) = delete;
+  SerialOpenBlas& operator=(const SerialOpenBlas&) = delete;
+  ~SerialOpenBlas() { omp_set_num_threads(saved_); }
+
+ private:
+  int saved_ = omp_get_max_threads();
+};
 
 /// Splits the product among the plugin's own threads and runs OpenBLAS on one thread in each, so that
 /// the two never compete for cores, whichever build of OpenBLAS is installed.
@@ -60,7 +69,7 @@ class MatmulKernel final : public Kernel {
 
   void run(const Arguments& arguments) override {
     device_->parallel(workers_, [&](Index worker) {
-      keep_openblas_on_this_thread();
+      const SerialOpenBlas serial;
       Range batch{0, batch_};
       Range rows{0, rows_};
       Range columns{0, columns_};

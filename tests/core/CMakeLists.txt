@@ -8,4 +8,5 @@ lamina_add_test(core
   placement_test.cpp
   random_formulas_test.cpp
   random_graphs_test.cpp
-  state_test.cpp)
+  state_test.cpp
+  threads_test.cpp)

@@ -17,7 +17,7 @@ foreach(compiler g++ clang++)
   add_test(NAME package/${compiler} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/use "${prefix}" ${compiler})
   set_tests_properties(package/${compiler} PROPERTIES
     FIXTURES_REQUIRED installed
-    ENVIRONMENT "${LAMINA_TEST_ENVIRONMENT};OMP_WAIT_POLICY=passive"
+    ENVIRONMENT "${LAMINA_TEST_ENVIRONMENT}"
     SKIP_RETURN_CODE 77
     DISABLED $<BOOL:${sanitized}>)
 endforeach()
