@@ -1,6 +1,7 @@
 target_sources(lamina_cpu PRIVATE
   map_kernel.cpp
   ports.cpp
+  simple_map.cpp
   strip_code.cpp
   strip_loops.cpp
   strip_map.cpp

@@ -68,8 +68,15 @@ Extents::Extents(const Shape& shape) : images(shape[0]), channels(shape[1]) {
 
 Port::Port(const Node& map, const Node& outer, Sweep sweep, const CpuDevice& device)
     : extents_(map.as<Map>()->domain),
+      simple_(SimpleMap::match(map, outer, sweep.local_input.value_or(sweep.local_output.value_or(Value{})),
+                               sweep.local_input.has_value())),
       map_(StripPlan(map, outer, by_pixels(std::move(sweep), extents_.channels), device.simd()),
            device.threads()) {}
+
+void Port::begin(const Arguments& arguments) {
+  if (simple_) simple_->begin(arguments);
+  map_.begin(arguments);
+}
 
 Reader::Reader(const Node& outer, const Value& input, const CpuDevice& device)
     : Port(port_map(map_with(outer, &Node::outputs, input), input, outer.inputs), outer,

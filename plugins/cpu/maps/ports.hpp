@@ -1,5 +1,6 @@
 #pragma once
 
+#include "maps/simple_map.hpp"
 #include "maps/strip_map.hpp"
 
 // Convolutions and pools touch activations only through these, a few channels-last pixels at a time. A map
@@ -31,7 +32,21 @@ class Port {
  public:
   [[nodiscard]] const Extents& extents() const { return extents_; }
 
-  void begin(const Arguments& arguments) { map_.begin(arguments); }
+  /// The port's map, if it is so simple that the kernel may apply it and use the tensor itself, for any of
+  /// the pixels, in place of `read` or `write`. Its addresses hold from `begin` on. A Reader's adds no
+  /// tensor.
+  [[nodiscard]] const Epilogue* epilogue() const { return simple_ ? &simple_->epilogue() : nullptr; }
+  /// Whether there is no map at all, and the tensor is stored as this type.
+  [[nodiscard]] bool is_bare(DType stored = DType::f32) const {
+    return simple_ && simple_->is_identity() && epilogue()->tensor.stored == stored;
+  }
+  /// A bare port's tensor, from `begin` on. Nothing after its end may be touched.
+  template <class T = float>
+  [[nodiscard]] T* in_place() const {
+    return epilogue()->tensor.as<T>();
+  }
+
+  void begin(const Arguments& arguments);
   void anticipate(Range pixels, Prefetch& prefetch) const { map_.anticipate(elements(pixels), prefetch); }
 
  protected:
@@ -42,6 +57,7 @@ class Port {
   }
 
   Extents extents_;
+  std::unique_ptr<SimpleMap> simple_;
   StripMap map_;
 };
 

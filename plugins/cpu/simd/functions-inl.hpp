@@ -4,15 +4,6 @@ namespace lamina::cpu::HWY_NAMESPACE {
 
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
-/// a < b ? b : a. On x86 that is one instruction, which gives its second operand if either is NaN.
-HWY_INLINE V maximum(V a, V b) {
-  return HWY_ARCH_X86 && lanes > 1 ? hn::Max(b, a) : hn::IfThenElse(hn::Lt(a, b), b, a);
-}
-
-HWY_INLINE V minimum(V a, V b) {
-  return HWY_ARCH_X86 && lanes > 1 ? hn::Min(b, a) : hn::IfThenElse(hn::Lt(b, a), b, a);
-}
-
 HWY_INLINE V keeping_nan(V x, V result) { return hn::IfThenElse(hn::Eq(x, x), result, x); }
 
 /// Beyond 104 either way, a float's exponential is 0 or infinite.

@@ -18,6 +18,7 @@
 
 HWY_BEFORE_NAMESPACE();
 #include "simd/vector-inl.hpp"
+#include "simd/access-inl.hpp"
 #include "simd/functions-inl.hpp"
 #include "simd/strip-inl.hpp"
 #include "simd/chains-inl.hpp"

@@ -20,4 +20,13 @@ HWY_INLINE V all(float value) { return hn::Set(Floats(), value); }
 HWY_INLINE V load(const float* source) { return hn::LoadU(Floats(), source); }
 HWY_INLINE void store(V value, float* target) { hn::StoreU(value, Floats(), target); }
 
+/// a < b ? b : a. On x86 that is one instruction, which gives its second operand if either is NaN.
+HWY_INLINE V maximum(V a, V b) {
+  return HWY_ARCH_X86 && lanes > 1 ? hn::Max(b, a) : hn::IfThenElse(hn::Lt(a, b), b, a);
+}
+
+HWY_INLINE V minimum(V a, V b) {
+  return HWY_ARCH_X86 && lanes > 1 ? hn::Min(b, a) : hn::IfThenElse(hn::Lt(b, a), b, a);
+}
+
 }  // namespace lamina::cpu::HWY_NAMESPACE
