@@ -125,6 +125,26 @@ void add_common_layers(CaseTable& table) {
   add_conv(table, {25, 4, 64, 64}, 4, square_window(2, 1));
 }
 
+/// Groups that are narrower than a vector, so that a backend may put several on one.
+void add_narrow_groups(CaseTable& table) {
+  const auto add_depthwise = [&](const Shape& x, const Window& window) {
+    add_conv(table, x, x[1], window, x[1]);
+  };
+  add_depthwise({2, 8, 6, 23}, square_window(2, 3, 1, 1));
+  add_depthwise({1, 27, 9, 17}, square_window(2, 5, 1, 2));
+  add_depthwise({2, 24, 11, 16}, square_window(2, 5, 2, 2));
+  add_depthwise({1, 16, 8, 15}, square_window(2, 7, 1, 3));
+  add_depthwise({2, 18, 13, 14}, dilated(square_window(2, 3, 2, 2), {2, 3}));
+  add_depthwise({2, 16, 8, 10}, padded(square_window(2, 2, 3), {4, 0}, {0, 3}));
+  add_depthwise({2, 12, 5, 6, 7}, square_window(3, 3, 1, 1));
+  add_depthwise({1, 16, 5, 4, 9}, square_window(3, 3, 2, 1));
+  add_depthwise({2, 5, 1501}, square_window(1, 4, 1, 1));
+  add_depthwise({1, 40, 4, 903}, square_window(2, 3, 2, 1));
+  add_conv(table, {2, 24, 7, 12}, 24, square_window(2, 3, 1, 1), 6);
+  add_conv(table, {2, 14, 9, 16}, 21, square_window(2, 3, 2, 1), 7);
+  add_conv(table, {1, 4, 6, 19}, 2, square_window(2, 3, 1, 1), 2);
+}
+
 void add_random_conv(CaseTable& table, Index axes) {
   const Index groups = table.pick_from({1, 1, 1, 2, 3});
   const Shape widths = axes < 3 && groups == 1 ? Shape{1, 3, 8, 17, 32, 100} : Shape{1, 3, 8, 17};
@@ -167,6 +187,7 @@ void add_matmul(CaseTable& table, const Shape& a_shape, const Shape& b_shape) {
 void add_conv_cases(CaseTable& table) {
   add_three_by_three(table);
   add_common_layers(table);
+  add_narrow_groups(table);
   for (Index i = 0; i < 30; ++i) add_random_conv(table, 1 + i % 3);
 }
 

@@ -1,3 +1,5 @@
+#include "conv/depthwise/depthwise.hpp"
+#include "conv/depthwise/row_filter.hpp"
 #include "conv/direct/direct.hpp"
 #include "conv/problem.hpp"
 #include "conv/winograd/tiling.hpp"
@@ -83,6 +85,7 @@ Offer make_convolution(const Node& node, const CpuDevice& device) {
       (problem.gives_result && !weights_have_one_reader(node, problem.weights))) {
     return decline("a map in the group is neither before an input nor after the result");
   }
+  if (suits_depthwise(problem, device.simd())) return make_depthwise(node, device);
   if (const std::optional<Index> tile = winograd_tile(problem, device.simd()))
     return make_winograd(node, device, *tile);
   return make_direct(node, device);

@@ -1,4 +1,5 @@
 set(sources
+  depthwise.cpp
   product.cpp
   simd.cpp
   strip.cpp

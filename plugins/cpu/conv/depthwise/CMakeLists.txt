@@ -1,0 +1,3 @@
+target_sources(lamina_cpu PRIVATE
+  depthwise.cpp
+  row_filter.cpp)

@@ -1,0 +1,120 @@
+// Convolutions whose groups are narrower than a vector. A tile is a few cells of a row, and one vector of
+// their channels.
+
+namespace lamina::cpu::HWY_NAMESPACE {
+
+enum class Pass : std::uint8_t { slide, pair };
+
+/// Multiplies a run of taps with the data that they meet in a tile. Either factor may take the sums.
+template <DepthwiseForm Form, Pass What, int Cells>
+HWY_INLINE void run_taps(const float* data, Index pitch, const std::int32_t* picks, float* filters,
+                         Vectors<Cells>& cells) {
+  Vectors<Form.taps> taps;
+#pragma GCC unroll 8
+  for (int tap = 0; tap < Form.taps; ++tap) taps[tap] = load(filters + tap * lanes);
+#pragma GCC unroll 32
+  for (int place = 0; place < (Cells - 1) * Form.stride + Form.taps; ++place, data += pitch) {
+    V value = load(data);
+    if constexpr (Form.picks) value = hn::TableLookupLanes(value, hn::SetTableIndices(Floats(), picks));
+#pragma GCC unroll 8
+    for (int cell = 0; cell < Cells; ++cell) {
+      const int tap = place - cell * Form.stride;
+      if (tap < 0 || tap >= Form.taps) continue;
+      if constexpr (What == Pass::slide) {
+        cells[cell] = hn::MulAdd(value, taps[tap], cells[cell]);
+      } else {
+        taps[tap] = hn::MulAdd(value, cells[cell], taps[tap]);
+      }
+    }
+  }
+  if constexpr (What == Pass::pair) {
+#pragma GCC unroll 8
+    for (int tap = 0; tap < Form.taps; ++tap) store(taps[tap], filters + tap * lanes);
+  }
+}
+
+template <DepthwiseForm Form, Pass What, int Cells>
+HWY_INLINE void run_window(const DepthwiseRow& work, Index data_at, float* filters, Vectors<Cells>& cells) {
+  const Index sources = Form.picks ? work.lanes.sources : 1;
+  const Index runs = Form.taps == 1 ? work.runs : 1;
+  for (const FilterRow& row : work.rows) {
+    for (Index source = 0; source < sources; ++source) {
+      for (Index run = 0; run < runs; ++run) {
+        run_taps<Form, What, Cells>(row.data + data_at + run * work.run_step, work.pitch,
+                                    work.lanes.picks + source * lanes,
+                                    filters + row.filters + source * work.source_floats + run * lanes, cells);
+      }
+    }
+  }
+}
+
+template <int Cells>
+HWY_INLINE void store_cells(const Vectors<Cells>& cells, Index channels, float* result, Index step) {
+  if (channels == lanes) {
+#pragma GCC unroll 8
+    for (int cell = 0; cell < Cells; ++cell) store(cells[cell], result + cell * step);
+  } else {
+    const auto used = hn::FirstN(Floats(), channels);
+#pragma GCC unroll 8
+    for (int cell = 0; cell < Cells; ++cell)
+      hn::BlendedStore(cells[cell], used, Floats(), result + cell * step);
+  }
+}
+
+/// Runs tiles over the cells from `first` to `last`.
+template <DepthwiseForm Form, Pass What, int Cells>
+HWY_NOINLINE void run_tiles(const DepthwiseRow& shared, Index first, Index last) {
+  // No store can change a copy, so its fields stay in registers.
+  const DepthwiseRow work = shared;
+  for (; first < last; first += Cells) {
+    Index data_at = work.data_at + first * Form.stride * work.pitch;
+    float* filters = work.filters;
+    for (Index channel = 0; channel < work.lanes.channels; channel += work.lanes.result_step) {
+      float* result = work.result + first * work.cell_step + channel;
+      Vectors<Cells> cells;
+#pragma GCC unroll 8
+      for (int cell = 0; cell < Cells; ++cell)
+        cells[cell] = What == Pass::pair ? load(result + cell * work.cell_step) : zero();
+      run_window<Form, What, Cells>(work, data_at, filters, cells);
+      if constexpr (What == Pass::slide) {
+        store_cells<Cells>(cells, std::min(work.lanes.result_step, work.lanes.channels - channel), result,
+                           work.cell_step);
+      }
+      data_at += work.lanes.data_step;
+      filters += work.vector_floats;
+    }
+  }
+}
+
+/// Covers the cells from `first` on with the widest tiles that fit, but leaves no cell alone if it can.
+template <DepthwiseForm Form, Pass What, int Cells, int... Narrower>
+HWY_INLINE void cover_row(const DepthwiseRow& work, Index first) {
+  Index tiles = (work.cells - first) / Cells;
+  if (Cells > 2 && tiles > 0 && first + tiles * Cells + 1 == work.cells) --tiles;
+  if (tiles > 0) run_tiles<Form, What, Cells>(work, first, first + tiles * Cells);
+  if constexpr (sizeof...(Narrower) > 0) cover_row<Form, What, Narrower...>(work, first + tiles * Cells);
+}
+
+template <DepthwiseForm Form, Pass What>
+void run_row(const DepthwiseRow& work) {
+  cover_row<Form, What, 7, 5, 3, 2, 1>(work, 0);
+}
+
+template <DepthwiseForm Form>
+constexpr DepthwiseLoops loops_of() {
+  DepthwiseLoops loops{.form = Form, .slide = run_row<Form, Pass::slide>};
+  if constexpr (Form.stride == 1) loops.pair = run_row<Form, Pass::pair>;
+  return loops;
+}
+
+inline std::span<const DepthwiseLoops> depthwise_loops() {
+  static constexpr std::array compiled = {
+      loops_of<DepthwiseForm{1}>(),          loops_of<DepthwiseForm{2}>(),
+      loops_of<DepthwiseForm{3}>(),          loops_of<DepthwiseForm{5}>(),
+      loops_of<DepthwiseForm{7}>(),          loops_of<DepthwiseForm{3, 2}>(),
+      loops_of<DepthwiseForm{5, 2}>(),       loops_of<DepthwiseForm{1, 1, true}>(),
+      loops_of<DepthwiseForm{3, 1, true}>(), loops_of<DepthwiseForm{3, 2, true}>()};
+  return compiled;
+}
+
+}  // namespace lamina::cpu::HWY_NAMESPACE

@@ -1,0 +1,26 @@
+#include "simd/depthwise.hpp"
+
+#include "simd/dispatch.hpp"
+
+// Highway includes this file again for each instruction set, and with it the "-inl" files below.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/depthwise.cpp"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "simd/vector-inl.hpp"
+#include "simd/depthwise-inl.hpp"
+// clang-format on
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lamina::cpu {
+
+std::span<const DepthwiseLoops> depthwise_loops_for(InstructionSet set) {
+  return LAMINA_COMPILED_FOR(set, depthwise_loops)();
+}
+
+}  // namespace lamina::cpu
+#endif
