@@ -1,37 +1,20 @@
 #include "conv/filters.hpp"
 
 namespace lamina::cpu {
-namespace {
-
-/// Rows that move together, so that their part of a panel stays in the first-level cache.
-constexpr Index rows_together = 72;
-
-/// Calls `visit(offset in the tensor, offset in the packed rows)` for each element.
-template <class Visit>
-void for_each_element(const FilterMatrix& matrix, Index panel_number, Range some_rows, Visit visit) {
-  const Index panel = matrix.panel;
-  const Index first_column = panel_number * panel;
-  const Index columns = std::min(panel, matrix.columns - first_column);
-  const Index* rows = matrix.rows.data() + some_rows.begin;
-  for (Index first = 0; first < some_rows.size(); first += rows_together) {
-    const Index last = std::min(first + rows_together, some_rows.size());
-    for (Index column = 0; column < columns; ++column) {
-      const Index start = (first_column + column) * matrix.column_stride;
-#pragma GCC unroll 4
-      for (Index row = first; row < last; ++row) visit(start + rows[row], row * panel + column);
-    }
-  }
-}
-
-}  // namespace
 
 void FilterMatrix::gather(const float* tensor, Index panel_number, Range some_rows, float* packed) const {
-  if ((panel_number + 1) * panel > columns) std::fill_n(packed, some_rows.size() * panel, 0.F);
-  for_each_element(*this, panel_number, some_rows, [=](Index from, Index to) { packed[to] = tensor[from]; });
+  packers_for(set).gather(tensor + panel_start(panel_number), panel_rows(panel_number, some_rows), packed);
 }
 
 void FilterMatrix::scatter(const float* packed, Index panel_number, Range some_rows, float* tensor) const {
-  for_each_element(*this, panel_number, some_rows, [=](Index to, Index from) { tensor[to] = packed[from]; });
+  packers_for(set).scatter(packed, panel_rows(panel_number, some_rows), tensor + panel_start(panel_number));
+}
+
+PanelRows FilterMatrix::panel_rows(Index panel_number, Range some_rows) const {
+  return {.offsets = std::span(rows).subspan(some_rows.begin, some_rows.size()),
+          .column_stride = column_stride,
+          .columns = std::min(panel, columns - panel_number * panel),
+          .panel = panel};
 }
 
 FilterStrides::FilterStrides(const Value& weights)

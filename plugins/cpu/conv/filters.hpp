@@ -3,6 +3,7 @@
 #include <lamina/value.hpp>
 
 #include "device.hpp"
+#include "simd/packing.hpp"
 
 namespace lamina::cpu {
 
@@ -12,6 +13,7 @@ struct FilterMatrix {
   Index column_stride = 0;
   Index columns = 0;
   Index panel = 0;
+  InstructionSet set = InstructionSet::baseline;
 
   [[nodiscard]] Index panels() const { return ceil_div(columns, panel); }
   /// The size of one packed panel.
@@ -21,6 +23,10 @@ struct FilterMatrix {
   /// Packs some rows of one panel into `packed`, with zeros past the last column.
   void gather(const float* tensor, Index panel_number, Range some_rows, float* packed) const;
   void scatter(const float* packed, Index panel_number, Range some_rows, float* tensor) const;
+
+  /// For the packers, whose tensor then starts at `panel_start`.
+  [[nodiscard]] PanelRows panel_rows(Index panel_number, Range some_rows) const;
+  [[nodiscard]] Index panel_start(Index panel_number) const { return panel_number * panel * column_stride; }
 };
 
 /// The strides of a weight tensor [K, C / groups, taps...].

@@ -10,15 +10,32 @@ struct Prefetch {
   struct Lines {
     const float* next = nullptr;
     Index count = 0;
+
+    /// Removes the first lines, up to `most` of them.
+    Lines take(Index most) {
+      const Lines first{next, std::min(most, count)};
+      next += first.count * line_floats;
+      count -= first.count;
+      return first;
+    }
   };
 
   std::array<Lines, 12> runs;
   Index pending = 0;         ///< Runs not yet finished.
   Index lines_per_tile = 0;  ///< How many to fetch with each register tile.
+  Index owed = 0;            ///< Those that earlier tiles had no time for.
 
   /// Only a hint, so it is dropped if there is no room.
   void add(const float* start, Index floats) {
     if (pending < std::ssize(runs) && floats > 0) runs[pending++] = {start, ceil_div(floats, line_floats)};
+  }
+
+  /// Removes up to `most` lines from one of the pending runs.
+  Lines take(Index most) {
+    Lines& run = runs[pending - 1];
+    const Lines lines = run.take(most);
+    if (run.count == 0) --pending;
+    return lines;
   }
 
   void spread_over(Index tiles) {

@@ -11,19 +11,10 @@
 
 HWY_BEFORE_NAMESPACE();
 #include "simd/vector-inl.hpp"
+#include "simd/access-inl.hpp"
+#include "simd/epilogue-inl.hpp"
 #include "simd/product-inl.hpp"
 // clang-format on
-
-namespace lamina::cpu::HWY_NAMESPACE {
-
-static Products products() {
-  return {.lanes = lanes,
-          .widest_panel = most_vectors * lanes,
-          .tile_rows = most_rows(most_vectors),
-          .multiply = multiply};
-}
-
-}  // namespace lamina::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE

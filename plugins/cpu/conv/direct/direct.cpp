@@ -1,199 +1,258 @@
-// Direct convolution and its input gradient, for any window and any groups.
+// Direct convolution, for any window and any groups, in all three directions.
+//
+// A block's data is staged once. The filters slide over it to give the result; the weight gradient pairs it
+// with the other activation. When both gradients run together, the data is dy, and they share it.
 
 #include "conv/direct/direct.hpp"
 
-#include "conv/direct/bands.hpp"
+#include "conv/direct/slide.hpp"
+#include "conv/direct/split.hpp"
 #include "conv/direct/weight_grad.hpp"
-#include "conv/filters.hpp"
-#include "conv/problem.hpp"
 
 namespace lamina::cpu {
 namespace {
 
-/// The product that gives one phase of every cell, for one group.
-struct PhaseProduct {
-  FilterMatrix filters;  ///< A row for each channel of each tap.
-  std::vector<Index> runs;
-  Index depth = 0;
-  Index packed_at = 0;  ///< Within a group's filters.
-  Index result_at = 0;  ///< Within a cell.
-};
+/// The weight gradient alone goes forward: it slides over x, whose channels may be few, and not over dy.
+ConvProblem oriented(ConvProblem problem) {
+  if (!problem.gives_result) {
+    std::swap(problem.data, problem.x);
+    problem.result_shape = problem.x.shape;
+    problem.backward = false;
+  }
+  return problem;
+}
+
+/// Pairs of channels save nothing where a group has only one.
+bool uses_pairs(const ConvProblem& problem, const CpuDevice& device) {
+  return device.precision() == Precision::bf16 && problem.data.shape[1] > problem.conv.groups;
+}
+
+/// Calls `visit(panel, rows)` for one worker's share of all the rows of all the panels.
+template <class Visit>
+void for_each_share(const DirectFilters& filters, Index rows, Index worker, Index workers, Visit visit) {
+  const Range mine = Range{0, std::ssize(filters.panels()) * rows}.share(worker, workers);
+  for (Index first = mine.begin; first < mine.end;) {
+    const Range part{first % rows, std::min(rows, first % rows + mine.end - first)};
+    visit(filters.panels()[first / rows], part);
+    first += part.size();
+  }
+}
 
 class DirectKernel final : public ConvKernel {
  public:
-  using ConvKernel::ConvKernel;
+  DirectKernel(const Node& node, const CpuDevice& device)
+      : DirectKernel(node, device, oriented(ConvProblem(node))) {}
 
-  [[nodiscard]] std::string variant() const override { return "direct"; }
+  [[nodiscard]] std::string variant() const override {
+    return std::string("direct") + (pairs_ ? " bf16" : "") + (split_.shared ? " shared" : "");
+  }
 
   Resources prepare(const Node& node) override {
-    const ConvProblem problem(node);
+    const ConvProblem problem = oriented(ConvProblem(node));
+    bands_ = std::make_unique<Bands>(problem.conv.window, problem.backward, Extents(problem.data.shape),
+                                     Extents(problem.result_shape), split_.block_cells,
+                                     split_.shared ? 1 : split_.workers);
+    if (!split_.shared) split_.workers = std::min(split_.workers, bands_->count());
 
-    data_ = std::make_unique<Reader>(node, problem.data, *device_);
-    writer_ = std::make_unique<Writer>(node, problem.result, *device_);
-    const Extents& data = data_->extents();
-    groups_ = problem.conv.groups;
-    bands_ = std::make_unique<Bands>(problem.conv.window, problem.backward, data, writer_->extents(),
-                                     data.channels, device_->workers_for(multiply_adds(node) / simd_.lanes));
-    locate_cells();
-    plan_products(problem.weights, problem.backward);
-
-    WorkspaceLayout layout;
-    layout.reserve(bands_->staged_floats());
-    result_at_ = layout.reserve(bands_->bands_in_block() * band_floats_);
-    worker_floats_ = layout.floats();
-    Resources resources{.workspace_bytes = bytes_of(bands_->workers() * worker_floats_)};
-    resources.packings.push_back(pack_weights(node, problem.weights, groups_ * group_floats_,
-                                              std::bind_front(&DirectKernel::pack, this)));
-    filters_input_ = resources.packings[0].input;
+    WorkspaceLayout block;
+    data_ = std::make_unique<Operand>(Reader(node, problem.data, *device_), data_forms(problem),
+                                      bands_->staged_pixels(), device_->simd().set, block);
+    Resources resources;
+    if (problem.gives_result) {
+      slide_ = std::make_unique<Slide>(
+          Writer(node, problem.result, *device_),
+          DirectFilters(problem.weights, problem.conv.groups, problem.backward, *bands_, pairs_, *device_),
+          *bands_, *data_, pairs_, simd_, block);
+      const DirectFilters& filters = slide_->filters();
+      resources.packings.push_back(pack_weights(node, problem.weights, std::max<Index>(filters.floats(), 1),
+                                                std::bind_front(&DirectFilters::pack, &filters)));
+      filters_input_ = resources.packings[0].input;
+    }
+    if (problem.gives_weight_grad) {
+      weight_grad_ = std::make_unique<WeightGrad>(
+          Reader(node, problem.x, *device_),
+          DirectFilters(problem.weight_grad, problem.conv.groups, problem.backward, *bands_, false, *device_),
+          *bands_, *data_, pairs_, *device_, block);
+      weight_grad_output_ = position_of(problem.weight_grad, node.outputs);
+    }
+    block_floats_ = block.floats();
+    resources.workspace_bytes = bytes_of(lay_out_workspace());
     return resources;
   }
 
   void run(const Arguments& arguments) override {
-    data_->begin(arguments);
-    writer_->begin(arguments);
-    device_->parallel(bands_->workers(), [&](Index worker) {
-      float* staged = arguments.workspace.data<float>() + worker * worker_floats_;
-      bands_->for_each_block(worker, [&](Range block, Range next) {
-        bands_->stage(*data_, worker, block, staged);
-        Prefetch prefetch;
-        bands_->anticipate_data(*data_, next, prefetch);
-        bands_->anticipate(*writer_, block, bands_->cell_size(1), prefetch);
-        multiply(block, arguments.inputs[filters_input_].data<float>(), staged, prefetch);
-        write(worker, block, staged + result_at_);
-      });
-    });
-    writer_->end();
+    workspace_ = arguments.workspace.data<float>();
+    data_->port().begin(arguments);
+    if (slide_) slide_->begin(arguments, arguments.inputs[filters_input_].data<float>());
+    if (weight_grad_) weight_grad_->partner().port().begin(arguments);
+    if (split_.shared) {
+      run_shared();
+    } else {
+      device_->parallel(split_.workers, [&](Index worker) { run_alone(worker); });
+    }
+    if (slide_) slide_->port().end();
+    if (weight_grad_) {
+      weight_grad_->sums().unpack(sums(0), copies_of_sums(), sums_floats_,
+                                  arguments.outputs[weight_grad_output_].data<float>());
+    }
   }
 
  private:
-  /// A band's result lies as in the tensor, but with whole cells.
-  void locate_cells() {
-    const Index cell_floats = bands_->cell_size(2) * writer_->extents().channels;
-    row_floats_ = bands_->cells_across() * cell_floats;
-    plane_floats_ = bands_->rows_in_band() * bands_->cell_size(1) * row_floats_;
-    band_floats_ = bands_->cell_size(0) * plane_floats_;
-    const std::vector<Index> rows = bands_->row_offsets();
-    for (Index row = 0; row < std::ssize(rows); ++row) {
-      const Index start = row / bands_->rows_in_band() * band_floats_ +
-                          row % bands_->rows_in_band() * bands_->cell_size(1) * row_floats_;
-      for (Index cell = 0; cell < bands_->cells_across(); ++cell) {
-        data_cells_.push_back(rows[row] + cell * bands_->cell_step());
-        result_cells_.push_back(start + cell * cell_floats);
-      }
+  DirectKernel(const Node& node, const CpuDevice& device, const ConvProblem& problem)
+      : ConvKernel(node, device),
+        pairs_(uses_pairs(problem, device)),
+        split_(problem, pairs_, device.workers_for(multiply_adds(node) / simd_.lanes)) {}
+
+  [[nodiscard]] OperandForms data_forms(const ConvProblem& problem) const {
+    OperandForms forms{.lies_as_tensor = bands_->is_flat()};
+    if (pairs_ && problem.gives_result) forms.group_channels = problem.data.shape[1] / problem.conv.groups;
+    if (pairs_ && problem.gives_weight_grad) {
+      forms.pixel_distance = bands_->cell_step();
+      forms.disjoint = bands_->is_flat();
+    }
+    return forms;
+  }
+
+  Index lay_out_workspace() {
+    const auto line_room = [&](const Operand& operand) {
+      return round_up(operand.line_room(bands_->longest_line(operand.channels())), line_floats);
+    };
+    line_floats_ = std::max(line_room(*data_), weight_grad_ ? line_room(weight_grad_->partner()) : 0);
+    sums_floats_ = weight_grad_ ? round_up(weight_grad_->sums().floats(), line_floats) : 0;
+    WorkspaceLayout layout;
+    layout.reserve((split_.shared ? bands_->blocks() : split_.workers) * block_floats_);
+    lines_at_ = layout.reserve(split_.workers * line_floats_);
+    sums_at_ = layout.reserve(copies_of_sums() * sums_floats_);
+    return layout.floats();
+  }
+
+  [[nodiscard]] Index copies_of_sums() const { return split_.shared ? 1 : split_.workers; }
+  [[nodiscard]] float* sums(Index copy) const { return workspace_ + sums_at_ + copy * sums_floats_; }
+  [[nodiscard]] float* buffers(Index slot) const { return workspace_ + slot * block_floats_; }
+  [[nodiscard]] Room room(Index worker, Index slot) const {
+    return {worker, buffers(slot), workspace_ + lines_at_ + worker * line_floats_};
+  }
+  [[nodiscard]] bool needs_staging() const {
+    return data_->needs_staging() || (weight_grad_ && weight_grad_->partner().needs_staging());
+  }
+  [[nodiscard]] bool needs_writing() const { return slide_ && !slide_->finishes(); }
+
+  /// `is_mine()` is asked once for each line.
+  template <class IsMine>
+  void stage(const Block& block, const Room& room, IsMine is_mine) {
+    if (data_->needs_staging()) {
+      bands_->for_each_data_line(block, [&](const Line& line) {
+        if (is_mine()) data_->stage(line, room);
+      });
+    }
+    if (weight_grad_ && weight_grad_->partner().needs_staging()) {
+      bands_->for_each_result_line(block, weight_grad_->row_cells(), [&](const Line& line, bool meets_taps) {
+        if (meets_taps && is_mine()) weight_grad_->partner().stage(line, room);
+      });
     }
   }
 
-  void plan_products(const Value& weights, bool backward) {
-    const FilterStrides stride(weights);
-    const Index data_channels = data_->extents().channels;
-    const Index result_channels = writer_->extents().channels;
-    group_stride_ = weights.shape[0] / groups_ * stride.output;
-    for (const Phase& phase : bands_->phases()) {
-      const Index together = groups_ == 1 ? bands_->adjacent_taps(phase) : 1;
-      PhaseProduct product{.filters = {.column_stride = backward ? stride.input : stride.output,
-                                       .columns = result_channels / groups_,
-                                       .panel = simd_.panel_for(result_channels / groups_)},
-                           .depth = together * data_channels / groups_,
-                           .packed_at = group_floats_,
-                           .result_at = phase.place[0] * plane_floats_ + phase.place[1] * row_floats_ +
-                                        phase.place[2] * result_channels};
-      for (Index i = 0; i < std::ssize(phase.taps); ++i) {
-        if (i % together == 0) product.runs.push_back(phase.taps[i].offset * data_channels);
-        for (const Index row : spaced(data_channels / groups_, backward ? stride.output : stride.input)) {
-          product.filters.rows.push_back(row + phase.taps[i].tap * stride.tap);
-        }
-      }
-      group_floats_ += product.filters.floats();
-      products_.push_back(std::move(product));
-    }
-  }
-
-  void pack(const float* weights, float* packed) const {
-    const Index panels = products_[0].filters.panels();
-    const int workers = device_->workers_for(groups_ * group_floats_);
-    device_->parallel(workers, [&](Index worker) {
-      const Range mine = Range{0, groups_ * panels}.share(worker, workers);
-      for (Index piece = mine.begin; piece < mine.end; ++piece) {
-        const Index group = piece / panels;
-        for (const PhaseProduct& product : products_) {
-          const FilterMatrix& filters = product.filters;
-          filters.gather(
-              weights + group * group_stride_, piece % panels, {0, std::ssize(filters.rows)},
-              packed + group * group_floats_ + product.packed_at + piece % panels * filters.panel_floats());
-        }
-      }
+  template <class IsMine>
+  void write(const Block& block, const Room& room, IsMine is_mine) {
+    bands_->for_each_result_line(block, bands_->cells_across(), [&](const Line& line, bool /*meets_taps*/) {
+      if (is_mine()) slide_->write(room.worker, line, room.block);
     });
   }
 
-  void multiply(Range block, const float* packed, float* staged, Prefetch& prefetch) const {
-    const Index cells = bands_->rows_in(block) * bands_->band(block.begin).columns.size();
-    prefetch.spread_over(cells / simd_.tile_rows * products_[0].filters.panels() * groups_ *
-                         std::ssize(products_));
-    for (Index group = 0; group < groups_; ++group) {
-      for (const PhaseProduct& product : products_) {
-        const FilterMatrix& filters = product.filters;
-        simd_.multiply({.columns = filters.columns,
-                        .panel = filters.panel,
-                        .a = staged + group * (data_->extents().channels / groups_),
-                        .a_rows = std::span(data_cells_).first(cells),
-                        .a_runs = product.runs,
-                        .depth = product.depth,
-                        .b = packed + group * group_floats_ + product.packed_at,
-                        .b_step = filters.panel,
-                        .b_panel = filters.panel_floats(),
-                        .c = staged + result_at_ + product.result_at + group * filters.columns,
-                        .c_rows = result_cells_.data(),
-                        .c_panel = filters.panel,
-                        .prefetch = &prefetch});
+  /// What is next written, and what the next block will read.
+  [[nodiscard]] Prefetch anticipate(const Block& block, const Block& next) const {
+    Prefetch prefetch;
+    data_->port().anticipate(next.data, prefetch);
+    if (weight_grad_) weight_grad_->partner().port().anticipate(next.result, prefetch);
+    if (slide_) slide_->port().anticipate(slide_->finishes() ? next.result : block.result, prefetch);
+    prefetch.spread_over((slide_ ? slide_->tiles(block) : 0) + (weight_grad_ ? weight_grad_->tiles() : 0));
+    return prefetch;
+  }
+
+  void run_alone(Index worker) {
+    const auto every_line = [] { return true; };
+    const Range mine = Range{0, bands_->count()}.share(worker, split_.workers);
+    const Room own = room(worker, worker);
+    for (Block block = bands_->first_block(mine); block.rows > 0;) {
+      const Block next = bands_->first_block({block.bands.end, mine.end});
+      const bool is_first = block.bands.begin == mine.begin;
+      stage(block, own, every_line);
+      Prefetch prefetch = anticipate(block, next);
+      if (weight_grad_) {
+        const Range rows{0, weight_grad_->sums().rows()};
+        for (const DirectFilters::Panel& panel : weight_grad_->sums().panels())
+          weight_grad_->multiply(block, own.block, panel, rows, sums(worker), !is_first, &prefetch);
       }
+      if (slide_) {
+        const Range cells{0, block.rows * block.columns};
+        for (const DirectFilters::Panel& panel : slide_->filters().panels())
+          slide_->multiply(block, own.block, panel, cells, is_first || split_.filters_stream, &prefetch);
+      }
+      if (needs_writing()) write(block, own, every_line);
+      block = next;
     }
   }
 
-  void write(Index worker, Range block, float* result) {
-    const Extents& extents = writer_->extents();
-    const bool rows_are_contiguous = row_floats_ == extents.width() * extents.channels;
-    for (Index number = block.begin; number < block.end; ++number, result += band_floats_) {
-      const Band band = bands_->band(number);
-      const Index first_z = band.z * bands_->cell_size(0);
-      const Range rows{band.rows.begin * bands_->cell_size(1),
-                       std::min(band.rows.end * bands_->cell_size(1), extents.height())};
-      const Range columns{band.columns.begin * bands_->cell_size(2),
-                          std::min(band.columns.end * bands_->cell_size(2), extents.width())};
-      const Index together = rows_are_contiguous ? rows.size() : 1;
-      for (Index z = 0; z < bands_->cell_size(0) && first_z + z < extents.space[0]; ++z) {
-        for (Index y = 0; y < rows.size(); y += together) {
-          const Index start = extents.row_start(band.image, first_z + z, rows.begin + y) + columns.begin;
-          writer_->write(worker, {start, start + together * columns.size()},
-                         result + z * plane_floats_ + y * row_floats_);
-        }
-      }
-    }
+  /// Calls `work(block, room, is_mine)` for every block on every worker. The workers take lines in turn.
+  template <class Work>
+  void share_lines(Work work) {
+    device_->parallel(split_.workers, [&](Index worker) {
+      Index line = 0;
+      for (Index number = 0; number < bands_->blocks(); ++number)
+        work(bands_->block(number), room(worker, number), [&] { return line++ % split_.workers == worker; });
+    });
   }
 
-  std::unique_ptr<Reader> data_;
-  std::unique_ptr<Writer> writer_;
+  void run_shared() {
+    if (needs_staging()) share_lines([&](const auto&... arguments) { stage(arguments...); });
+    device_->parallel(split_.workers, [&](Index worker) {
+      if (weight_grad_) add_share_of_sums(worker);
+      if (slide_) slide_share_of_filters(worker);
+    });
+    if (needs_writing()) share_lines([&](const auto&... arguments) { write(arguments...); });
+  }
+
+  void add_share_of_sums(Index worker) const {
+    const DirectFilters& gradient = weight_grad_->sums();
+    for_each_share(gradient, gradient.rows(), worker, split_.workers, [&](const auto& panel, Range rows) {
+      for (Index number = 0; number < bands_->blocks(); ++number)
+        weight_grad_->multiply(bands_->block(number), buffers(number), panel, rows, sums(0), number > 0, nullptr);
+    });
+  }
+
+  /// Cells are numbered as if every block were of full size.
+  void slide_share_of_filters(Index worker) const {
+    const Index full = bands_->rows_in_block() * bands_->cells_across();
+    for_each_share(
+        slide_->filters(), bands_->blocks() * full, worker, split_.workers, [&](const auto& panel, Range all) {
+          for (Index number = all.begin / full; number * full < all.end; ++number) {
+            const Block block = bands_->block(number);
+            const Range cells{std::max<Index>(all.begin - number * full, 0),
+                              std::min(all.end - number * full, block.rows * block.columns)};
+            if (cells.size() > 0) slide_->multiply(block, buffers(number), panel, cells, true, nullptr);
+          }
+        });
+  }
+
+  bool pairs_;
+  Split split_;
   std::unique_ptr<Bands> bands_;
-  std::vector<PhaseProduct> products_;
-  std::vector<Index> data_cells_;
-  std::vector<Index> result_cells_;
+  std::unique_ptr<Operand> data_;
+  std::unique_ptr<Slide> slide_;
   std::size_t filters_input_ = 0;
-  Index groups_ = 1;
-  Index group_stride_ = 0;  ///< In the weight tensor.
-  Index group_floats_ = 0;  ///< In the packed filters.
-  Index row_floats_ = 0;
-  Index plane_floats_ = 0;
-  Index band_floats_ = 0;
-  Index result_at_ = 0;
-  Index worker_floats_ = 0;
+  std::unique_ptr<WeightGrad> weight_grad_;
+  std::size_t weight_grad_output_ = 0;
+
+  Index block_floats_ = 0;
+  Index lines_at_ = 0;
+  Index line_floats_ = 0;
+  Index sums_at_ = 0;
+  Index sums_floats_ = 0;
+  float* workspace_ = nullptr;  ///< Of the run under way.
 };
 
 }  // namespace
 
-Offer make_direct(const Node& node, const CpuDevice& device) {
-  const ConvProblem problem(node);
-  if (problem.gives_result && problem.gives_weight_grad)
-    return decline("the direct algorithm runs one gradient at a time");
-  return problem.gives_result ? accept<DirectKernel>(node, device) : make_direct_weight_grad(node, device);
-}
+Offer make_direct(const Node& node, const CpuDevice& device) { return accept<DirectKernel>(node, device); }
 
 }  // namespace lamina::cpu

@@ -4,7 +4,7 @@
 
 namespace lamina::cpu {
 
-/// Takes any convolution, and declines only a group of both gradients.
+/// Takes any convolution, in any direction.
 [[nodiscard]] Offer make_direct(const Node& node, const CpuDevice& device);
 
 }  // namespace lamina::cpu

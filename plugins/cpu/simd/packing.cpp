@@ -1,0 +1,25 @@
+#include "simd/packing.hpp"
+
+#include "simd/dispatch.hpp"
+
+// Highway includes this file again for each instruction set, and with it the "-inl" files below.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "simd/packing.cpp"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+#include "simd/vector-inl.hpp"
+#include "simd/access-inl.hpp"
+#include "simd/packing-inl.hpp"
+// clang-format on
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lamina::cpu {
+
+Packers packers_for(InstructionSet set) { return LAMINA_COMPILED_FOR(set, packers)(); }
+
+}  // namespace lamina::cpu
+#endif
