@@ -68,7 +68,8 @@ BOOST_AUTO_TEST_CASE(a_pin_that_cannot_be_met_is_an_error_in_every_command) {
     expect_failure(lamina(command + " pinned.yaml --backend cpu"), 4,
                    {"pinned.yaml:3:", "layer \"conv\" is pinned to \"reference\"", "list it too"});
   }
-  expect_failure(lamina("bench net.yaml --backend cpu model.layers.0.precision=fp16"), 4, {"fp32 only"});
+  expect_failure(lamina("bench net.yaml --backend cpu model.layers.0.precision=fp16"), 4,
+                 {"fp32 or bf16 only"});
   expect_failure(planted("none", "train net.yaml --backend planted,cpu model.layers.0.precision=fp16"), 4,
                  {"inference only"});
   expect_failure(planted("none", "bench net.yaml --backend planted,cpu model.layers.1.backend=planted"), 4,

@@ -69,7 +69,8 @@ void gather(const float* tensor, const PanelRows& given, float* packed) {
       Square square;
 #pragma GCC unroll 16
       for (Index i = 0; i < lanes; ++i)
-        square[i] = column + i < rows.columns ? load(tensor + start + i * rows.column_stride, run.count) : zero();
+        square[i] =
+            column + i < rows.columns ? load(tensor + start + i * rows.column_stride, run.count) : zero();
       transpose(square);
 #pragma GCC unroll 16
       for (Index i = 0; i < lanes; ++i) {
@@ -166,7 +167,8 @@ inline void pair_apart(const FloatRuns& runs, Index distance) {
     const float* from = source + 2 * run * width;
     float* to = target + run * width;
     Index i = 0;
-    for (; i < width - rest; i += lanes) store(lane_by_lane(load(from + i), load(from + i + distance)), to + i);
+    for (; i < width - rest; i += lanes)
+      store(lane_by_lane(load(from + i), load(from + i + distance)), to + i);
     if (rest > 0) store(lane_by_lane(load(from + i, rest), load(from + i + distance, rest)), to + i, rest);
   }
 }

@@ -52,7 +52,8 @@ void Bands::cut(Index block_cells, Index workers) {
   bands_down_ = bands_across_ > 1 ? rows : parts(planes, rows, wanted_rows);
   rows_in_band_ = ceil_div(rows, bands_down_);
   count_ = planes * bands_down_ * bands_across_;
-  bands_in_block_ = count_ == planes ? std::clamp<Index>(wanted_rows / rows, 1, ceil_div(planes, workers)) : 1;
+  bands_in_block_ =
+      count_ == planes ? std::clamp<Index>(wanted_rows / rows, 1, ceil_div(planes, workers)) : 1;
 }
 
 void Bands::find_phases() {

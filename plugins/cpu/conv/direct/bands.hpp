@@ -85,7 +85,9 @@ class Bands {
   // A block's result, in pixels. Its rows are sorted by their place in a cell, and `row_cells` long.
 
   [[nodiscard]] Index phase_offset(const Phase& phase, Index row_cells) const;
-  [[nodiscard]] Index result_pixels(Index row_cells) const { return rows_in_block() * row_cells * cell_pixels(); }
+  [[nodiscard]] Index result_pixels(Index row_cells) const {
+    return rows_in_block() * row_cells * cell_pixels();
+  }
   /// Calls `visit(line, whether any tap meets it)`. Zeros fill each row's last cells.
   template <class Visit>
   void for_each_result_line(const Block& block, Index row_cells, Visit visit) const;

@@ -107,7 +107,7 @@ class DirectKernel final : public ConvKernel {
     OperandForms forms{.lies_as_tensor = bands_->is_flat()};
     if (pairs_ && problem.gives_result) forms.group_channels = problem.data.shape[1] / problem.conv.groups;
     if (pairs_ && problem.gives_weight_grad) {
-      forms.pixel_distance = bands_->cell_step();
+      forms.pixel_distance = std::min(bands_->cell_step(), bands_->staged_pixels());
       forms.disjoint = bands_->is_flat();
     }
     return forms;
@@ -216,22 +216,24 @@ class DirectKernel final : public ConvKernel {
     const DirectFilters& gradient = weight_grad_->sums();
     for_each_share(gradient, gradient.rows(), worker, split_.workers, [&](const auto& panel, Range rows) {
       for (Index number = 0; number < bands_->blocks(); ++number)
-        weight_grad_->multiply(bands_->block(number), buffers(number), panel, rows, sums(0), number > 0, nullptr);
+        weight_grad_->multiply(bands_->block(number), buffers(number), panel, rows, sums(0), number > 0,
+                               nullptr);
     });
   }
 
   /// Cells are numbered as if every block were of full size.
   void slide_share_of_filters(Index worker) const {
     const Index full = bands_->rows_in_block() * bands_->cells_across();
-    for_each_share(
-        slide_->filters(), bands_->blocks() * full, worker, split_.workers, [&](const auto& panel, Range all) {
-          for (Index number = all.begin / full; number * full < all.end; ++number) {
-            const Block block = bands_->block(number);
-            const Range cells{std::max<Index>(all.begin - number * full, 0),
-                              std::min(all.end - number * full, block.rows * block.columns)};
-            if (cells.size() > 0) slide_->multiply(block, buffers(number), panel, cells, true, nullptr);
-          }
-        });
+    for_each_share(slide_->filters(), bands_->blocks() * full, worker, split_.workers,
+                   [&](const auto& panel, Range all) {
+                     for (Index number = all.begin / full; number * full < all.end; ++number) {
+                       const Block block = bands_->block(number);
+                       const Range cells{std::max<Index>(all.begin - number * full, 0),
+                                         std::min(all.end - number * full, block.rows * block.columns)};
+                       if (cells.size() > 0)
+                         slide_->multiply(block, buffers(number), panel, cells, true, nullptr);
+                     }
+                   });
   }
 
   bool pairs_;

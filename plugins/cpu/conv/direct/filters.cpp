@@ -4,9 +4,12 @@
 
 namespace lamina::cpu {
 
-DirectFilters::DirectFilters(const Value& weights, Index groups, bool backward, const Bands& bands, bool pairs,
-                             const CpuDevice& device)
-    : device_(&device), packers_(packers_for(device.simd().set)), pairs_(pairs), tensor_floats_(weights.size()) {
+DirectFilters::DirectFilters(const Value& weights, Index groups, bool backward, const Bands& bands,
+                             bool pairs, const CpuDevice& device)
+    : device_(&device),
+      packers_(packers_for(device.simd().set)),
+      pairs_(pairs),
+      tensor_floats_(weights.size()) {
   const FilterStrides stride(weights);
   const Index filters = weights.shape[0] / groups;
   const Index depth = backward ? filters : weights.shape[1];
@@ -23,7 +26,7 @@ DirectFilters::DirectFilters(const Value& weights, Index groups, bool backward, 
   rows_in_tap_ = ceil_div(depth, terms_in_row);
   rows_ = taps_ * rows_in_tap_;
   for (Index channel = 0; channel < depth; ++channel) {
-    for (const auto [tap, turn] : turns) {
+    for (const auto& [tap, turn] : turns) {
       matrix_.rows.push_back(channel * (backward ? stride.output : stride.input) + tap * stride.tap);
       places_.push_back(turn * rows_in_tap_ * terms_in_row + channel);
     }

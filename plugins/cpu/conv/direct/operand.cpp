@@ -40,14 +40,16 @@ void Operand::stage(const Line& line, const Room& room) {
   }
 
   if (const Index width = forms_.group_channels; width > 0 && !in_place_)
-    packers_.pair_neighbours({source, room.block + at_ + line.place * pitch_, pixels * channels() / width, width});
+    packers_.pair_neighbours(
+        {source, room.block + at_ + line.place * pitch_, pixels * channels() / width, width});
   if (apart == 0) return;
   float* const pairs = room.block + pixel_pairs_at_;
   const Index distance = apart * channels();
-  packers_.pair_apart(forms_.disjoint ? FloatRuns{source, pairs + line.place / 2 * channels(),
-                                                  ceil_div(pixels, 2 * apart), distance}
-                                      : FloatRuns{source, pairs + line.place * channels(), 1, pixels * channels()},
-                      distance);
+  packers_.pair_apart(
+      forms_.disjoint
+          ? FloatRuns{source, pairs + line.place / 2 * channels(), ceil_div(pixels, 2 * apart), distance}
+          : FloatRuns{source, pairs + line.place * channels(), 1, pixels * channels()},
+      distance);
 }
 
 }  // namespace lamina::cpu

@@ -31,7 +31,8 @@ struct Room {
 class Operand {
  public:
   /// A block has `pixels`. Its buffers are added to `layout`.
-  Operand(Reader reader, const OperandForms& forms, Index pixels, InstructionSet set, WorkspaceLayout& layout);
+  Operand(Reader reader, const OperandForms& forms, Index pixels, InstructionSet set,
+          WorkspaceLayout& layout);
 
   [[nodiscard]] Reader& port() { return reader_; }
   [[nodiscard]] Index channels() const { return reader_.extents().channels; }

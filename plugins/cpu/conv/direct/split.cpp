@@ -1,14 +1,10 @@
 #include "conv/direct/split.hpp"
 
-#include <cstdlib>
-
 namespace lamina::cpu {
 namespace {
 
-Index tune(const char* name, Index value) { const char* text = std::getenv(name); return text ? std::atol(text) : value; }
-
 /// What may stay in a core's own cache, of the filters or of a block.
-const Index cached_floats = tune("CF", 65536);
+constexpr Index cached_floats = 65536;
 
 }  // namespace
 
@@ -23,7 +19,7 @@ Split::Split(const ConvProblem& problem, bool pairs, Index most_workers) : worke
 
   // With few cells for each, workers would spend their time on reading all the filters, or on adding up
   // gradients of their own.
-  const Index fewest_cells = problem.gives_weight_grad ? tune("SG", 256) : tune("SF", 48);
+  const Index fewest_cells = problem.gives_weight_grad ? 256 : 48;
   shared = workers > 1 && cells < fewest_cells * workers && weights >= cached_floats / 4;
 
   const Index filter_floats =
@@ -32,8 +28,8 @@ Split::Split(const ConvProblem& problem, bool pairs, Index most_workers) : worke
 
   // Larger blocks pass over the filters less often, and smaller ones stay nearer to the core.
   const Index cell_floats = ceil_div(problem.data.size() + element_count(problem.result_shape), cells);
-  const Index least = problem.gives_weight_grad ? tune("LG", 96) * (pairs ? 2 : 1) : tune("LF", 64);
-  block_cells = std::clamp<Index>((filters_stream ? tune("BS", 98304) : tune("BR", 16384)) / cell_floats, least, 512);
+  const Index least = problem.gives_weight_grad ? 96 * (pairs ? 2 : 1) : 64;
+  block_cells = std::clamp<Index>((filters_stream ? 98304 : 16384) / cell_floats, least, 512);
 }
 
 }  // namespace lamina::cpu

@@ -10,8 +10,8 @@ OperandForms partner_forms(const Bands& bands, const DirectFilters& sums, bool p
 
 }  // namespace
 
-WeightGrad::WeightGrad(Reader partner, DirectFilters sums, const Bands& bands, const Operand& data, bool pairs,
-                       const CpuDevice& device, WorkspaceLayout& layout)
+WeightGrad::WeightGrad(Reader partner, DirectFilters sums, const Bands& bands, const Operand& data,
+                       bool pairs, const CpuDevice& device, WorkspaceLayout& layout)
     : sums_(std::move(sums)),
       data_(&data),
       simd_(products_for(device.simd().set)),

@@ -19,6 +19,7 @@ WinogradFilters::WinogradFilters(const Value& weights, Use use, const CpuDevice&
   matrix_.columns = weights.shape[outputs_across ? 0 : 1];
   matrix_.column_stride = outputs_across ? stride.output : stride.input;
   matrix_.panel = products_for(device.simd().set).panel_for(matrix_.columns);
+  matrix_.set = device.simd().set;
   for (const Index row : spaced(depth_, outputs_across ? stride.input : stride.output)) {
     // Both gradients slide over dy, which meets the filters turned by half a circle.
     for (Index tap = 0; tap < taps; ++tap)
