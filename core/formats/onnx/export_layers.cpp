@@ -262,7 +262,10 @@ class Forms {
     const Formulas scales = formulas("scale", {2});
     if (options_.get_or<std::string>("mode", "nearest") != "nearest")
       return scaled(scales, {{"mode", "linear"}});
-    return scaled(scales, {{"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
+    // The mode is ONNX's default, but ncnn's converter knows the node only where it is spelled out.
+    return scaled(
+        scales,
+        {{"mode", "nearest"}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
   }
 
   std::string resize() {
