@@ -56,6 +56,7 @@ Json step_fields(const StepSummary& step) {
           {"variant", step.variant},
           {"layout", step.layout},
           {"multiply_adds", step.multiply_adds},
+          {"tensor_bytes", step.tensor_bytes},
           {"hoisted", step.hoisted},
           {"declined", step.declined}};
 }

@@ -30,6 +30,13 @@ std::string shapes_text(const Node& node) {
   return fmt::format("{} -> {}", fmt::join(inputs, ", "), extents(main->outputs.front().shape));
 }
 
+Index tensor_bytes(const Node& node) {
+  Index bytes = 0;
+  for (const Value& input : node.inputs) bytes += storage_bytes(input);
+  for (const Value& output : node.outputs) bytes += storage_bytes(output);
+  return bytes;
+}
+
 }  // namespace
 
 std::vector<StepSummary> summarize(const Plan& plan) {
@@ -44,6 +51,7 @@ std::vector<StepSummary> summarize(const Plan& plan) {
                          .declined = step.declined,
                          .hoisted = step.hoisted,
                          .multiply_adds = multiply_adds(step.node),
+                         .tensor_bytes = tensor_bytes(step.node),
                          .drawn = step.drawn});
   }
   return summaries;

@@ -15,6 +15,7 @@ struct StepSummary {
   std::vector<std::string> declined;
   bool hoisted = false;
   Index multiply_adds = 0;
+  Index tensor_bytes = 0;  ///< Of all that it reads and writes.
   DrawCost drawn;
 };
 
