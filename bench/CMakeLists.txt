@@ -14,3 +14,11 @@ endif()
 # Likewise: cmake --build build --target bench_embedding
 add_executable(bench_embedding EXCLUDE_FROM_ALL embedding.cpp)
 target_link_libraries(bench_embedding PRIVATE lamina_internal lamina::lamina)
+
+# bench/run builds these two.
+add_executable(bench_api EXCLUDE_FROM_ALL api.cpp)
+target_link_libraries(bench_api PRIVATE lamina::lamina)
+
+add_executable(bench_ceilings EXCLUDE_FROM_ALL ceilings.cpp)
+target_link_libraries(bench_ceilings PRIVATE lamina_internal)
+target_compile_options(bench_ceilings PRIVATE -march=native -ffp-contract=fast)

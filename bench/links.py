@@ -12,9 +12,11 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-import speed
+from contest import Contest
 from program import Lamina
 from ranks import PER_RANK
+from tables import processor
+from workloads import SHIPPED, Workload
 
 # Addresses that are set aside for examples. Only the two namespaces know them.
 HOSTS = ["192.0.2.1", "192.0.2.2"]
@@ -83,21 +85,21 @@ def bytes_carried() -> int:
 
 @dataclass(frozen=True)
 class Trial:
-    contest: speed.Contest
-    workload: speed.Workload
+    contest: Contest
+    workload: Workload
     steps: int
     warmup: int = 3
 
     def run(self, *overrides: str) -> dict[str, float]:
         before = bytes_carried()
-        words = speed.bench_words(self.contest, self.workload, self.steps)
+        words = self.contest.bench_words(self.workload, self.steps)
         result = self.contest.lamina.run("bench", *words, "--warmup", self.warmup, PER_RANK, *overrides)
         return {**result, "carried": (bytes_carried() - before) / (1 + self.warmup + self.steps)}
 
     def apart_ms(self) -> float:
         """The same work on both hosts at once, with nothing sent."""
         half = replace(self.contest, batch=self.contest.batch_of(self.workload) // 2)
-        words = speed.bench_words(half, self.workload, self.steps)
+        words = half.bench_words(self.workload, self.steps)
         lines = half.lamina.call(
             "bench", *words, "--warmup", self.warmup, "distributed.communicator=none"
         ).splitlines()
@@ -112,8 +114,8 @@ def cap_for(trial: Trial, share_of_compute: float) -> float:
     return rate
 
 
-def measure_overlap(contest: speed.Contest, name: str, batch: int, steps: int) -> None:
-    trial = Trial(replace(contest, batch=batch), speed.WORKLOADS[name], contest.steps or steps)
+def measure_overlap(contest: Contest, name: str, batch: int, steps: int) -> None:
+    trial = Trial(replace(contest, batch=batch), SHIPPED[name], contest.steps or steps)
     rate = cap_for(trial, 0.5)
     ways = {
         "allreduce": [],
@@ -139,9 +141,9 @@ def measure_overlap(contest: speed.Contest, name: str, batch: int, steps: int) -
         )
 
 
-def measure_slow_link(contest: speed.Contest) -> None:
+def measure_slow_link(contest: Contest) -> None:
     # The steps are a whole number of both strategies' periods, once the lazy interval has had time to grow.
-    trial = Trial(replace(contest, batch=4), speed.WORKLOADS["edsr"], contest.steps or 24, warmup=7)
+    trial = Trial(replace(contest, batch=4), SHIPPED["edsr"], contest.steps or 24, warmup=7)
     rate = cap_for(trial, 3)
     ways = {
         "allreduce": [],
@@ -158,8 +160,8 @@ def measure_slow_link(contest: speed.Contest) -> None:
         print(f"{way:<20}{step:>12.1f}{sent:>12.2f}{ratio:>11.2f}x", flush=True)
 
 
-def compare(contest: speed.Contest) -> None:
-    print(f"{speed.processor()}; a thread a rank; medians of {contest.rounds} rounds")
+def compare(contest: Contest, _names: list[str]) -> None:
+    print(f"{processor()}; a thread a rank; medians of {contest.rounds} rounds")
     with two_hosts(contest.lamina) as lamina:
         measure_overlap(replace(contest, lamina=lamina), "resnet20", 128, 40)
         measure_overlap(replace(contest, lamina=lamina), "resnet18", 8, 5)

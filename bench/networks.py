@@ -1,8 +1,9 @@
-"""The benchmark networks in PyTorch. The classifiers' tensors have the names that Lamina's configs give."""
+"""The benchmark networks in PyTorch. Fashion's and the ResNets' tensors are named as in Lamina."""
 
 from collections import OrderedDict
 from collections.abc import Callable
 
+import torch
 from torch import Tensor, nn
 
 
@@ -138,3 +139,52 @@ def edsr() -> nn.Module:
         nn.PixelShuffle(2),
         conv(64, 3, bias=True),
     )
+
+
+def mobilenetv2() -> nn.Module:
+    def unit(inputs: int, outputs: int, kernel: int = 1, stride: int = 1, groups: int = 1) -> list[nn.Module]:
+        layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+        return [layer, nn.BatchNorm2d(outputs), nn.ReLU6(inplace=True)]
+
+    def separable(width: int, outputs: int, stride: int) -> list[nn.Module]:
+        return [*unit(width, width, 3, stride, width), conv(width, outputs, 1), nn.BatchNorm2d(outputs)]
+
+    def inverted(inputs: int, outputs: int, stride: int) -> nn.Module:
+        layers = [*unit(inputs, 6 * inputs), *separable(6 * inputs, outputs, stride)]
+        return Residual(*layers) if inputs == outputs else nn.Sequential(*layers)
+
+    body, inputs = [*unit(3, 32, 3, 2), *separable(32, 16, 1)], 16
+    for outputs, depth, stride in [(24, 2, 2), (32, 3, 2), (64, 4, 2), (96, 3, 1), (160, 3, 2), (320, 1, 1)]:
+        body += [
+            inverted(inputs, outputs, stride),
+            *(inverted(outputs, outputs, 1) for _ in range(depth - 1)),
+        ]
+        inputs = outputs
+    head = [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.2), nn.Linear(1280, 1000)]
+    return nn.Sequential(*body, *unit(inputs, 1280), *head)
+
+
+class YoloV3Tiny(nn.Module):
+    """Gives its two raw heads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+
+        def unit(inputs: int, outputs: int, kernel: int = 3) -> nn.Module:
+            activation = nn.LeakyReLU(0.1, inplace=True)
+            return nn.Sequential(conv(inputs, outputs, kernel), nn.BatchNorm2d(outputs), activation)
+
+        def halved(inputs: int) -> nn.Module:
+            return nn.Sequential(nn.MaxPool2d(2), unit(inputs, 2 * inputs))
+
+        self.early = nn.Sequential(unit(3, 16), *(halved(inputs) for inputs in (16, 32, 64, 128)))
+        same_pool = [nn.ConstantPad2d((0, 1, 0, 1), -torch.inf), nn.MaxPool2d(2, 1)]
+        self.neck = nn.Sequential(halved(256), *same_pool, unit(512, 1024), unit(1024, 256, 1))
+        self.coarse = nn.Sequential(unit(256, 512), conv(512, 255, 1, bias=True))
+        self.lateral = nn.Sequential(unit(256, 128, 1), nn.Upsample(scale_factor=2))
+        self.fine = nn.Sequential(unit(384, 256), conv(256, 255, 1, bias=True))
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        early = self.early(x)
+        neck = self.neck(early)
+        return self.coarse(neck), self.fine(torch.cat([self.lateral(neck), early], 1))

@@ -4,8 +4,6 @@ LAMINA_TEST_DATA names a folder whose onnx/ holds further files to import.
 """
 
 import itertools
-import os
-import subprocess
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -24,6 +22,7 @@ import onnx_networks
 from parity import relative_error, report, worst
 from program import CONFIGS, ROOT, Lamina
 from published import keep_signal_alive
+from workloads import shared_files
 
 LIMIT = 1e-4
 # On inputs far below their range, YuNet's scores are near 1e-6, where ONNX Runtime's sigmoid is 1% off.
@@ -48,12 +47,9 @@ class Comparison:
         self.folder = folder
 
     def ours(self, model: Path, inputs: Tensor) -> list[Tensor]:
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            numpy.save(folder / "x.npy", inputs.numpy())
-            self.lamina.call("predict", model, folder / "x.npy", "--out", folder)
-            count = len(list(folder.glob("output_*.npy")))
-            return [torch.from_numpy(numpy.load(folder / f"output_{i}.npy")) for i in range(count)]
+        given = self.folder / "x.npy"
+        numpy.save(given, inputs.numpy())
+        return [torch.from_numpy(output) for output in self.lamina.outputs(model, given)]
 
     def theirs(self, model: Path, inputs: Tensor) -> list[Tensor]:
         """Sample by sample, if the file takes batches of one."""
@@ -73,7 +69,7 @@ class Comparison:
     def exported(self, what: str, model: Path, sides: tuple[int, int] = (11, 9)) -> bool:
         """The file must pass the checker, and give the model's outputs in ONNX Runtime and in Lamina."""
         file = self.folder / f"{model.stem}.onnx"
-        export(model, file)
+        self.lamina.export(model, file)
         onnx.checker.check_model(file, full_check=True)
         inputs = random_input(file, sides)
         expected = self.ours(model, inputs)
@@ -85,20 +81,14 @@ class Comparison:
         start, weights, model = (
             self.folder / f"{name}.safetensors" for name in ("start", "weights", "model")
         )
-        export(config, start)
+        self.lamina.export(config, start)
         tensors = load_file(start)
         for name, tensor in tensors.items():
             if tensor.dim() == 1 or not tensor.any():
                 tensors[name] = tensor + torch.rand_like(tensor) * 0.2
         save_file(tensors, weights)
-        export(config, model, "--weights", weights)
+        self.lamina.export(config, model, "--weights", weights)
         return model
-
-
-def export(*arguments: str | Path) -> None:
-    subprocess.run(
-        [ROOT / "build/bin/lamina", "export", *arguments, "--quiet"], check=True, stdout=subprocess.DEVNULL
-    )
 
 
 def random_input(model: Path, sides: tuple[int, int]) -> Tensor:
@@ -113,13 +103,6 @@ def random_input(model: Path, sides: tuple[int, int]) -> Tensor:
 def error_between(ours: list[Tensor], theirs: list[Tensor]) -> float:
     pairs = zip(ours, theirs, strict=True)
     return worst([relative_error(a, b) if a.shape == b.shape else float("inf") for a, b in pairs])
-
-
-def shared_files(pattern: str) -> list[Path]:
-    folder = os.environ.get("LAMINA_TEST_DATA")
-    if folder is None:
-        print(f"{pattern} is skipped, since LAMINA_TEST_DATA is not set")
-    return sorted(Path(folder).glob(pattern)) if folder else []
 
 
 def check_files(comparison: Comparison) -> Iterator[bool]:

@@ -3,15 +3,28 @@
 import json
 import subprocess
 import sys
+import tempfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy
 import torch
 from torch import nn
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIGS = ROOT / "configs"
+PROGRAMS = ROOT / "build/bin"
+# For generated files that are worth a look afterwards.
+WORK = ROOT / "build/bench/work"
+
+
+def helper(target: str) -> Path:
+    """One of this folder's C++ programs, which bench/run builds."""
+    program = PROGRAMS / target
+    if not program.exists():
+        sys.exit(f"{program} is missing; build the target {target}")
+    return program
 
 
 @dataclass(frozen=True)
@@ -41,13 +54,29 @@ class Lamina:
         """For a command with one result."""
         return dict(json.loads(self.call(command, *arguments)))
 
+    def words(self, command: str, *arguments: object) -> list[str]:
+        words = [*self.launcher, PROGRAMS / "lamina", command, *arguments, "--json", "--quiet"]
+        if command != "export":
+            backend = "--backends" if command == "compare" else "--backend"
+            words += [backend, self.backend, "--precision", self.precision, "--threads", self.threads]
+        return [str(word) for word in words]
+
     def call(self, command: str, *arguments: object) -> bytes:
         """Returns what the command prints under --json. Exits if it fails."""
-        words = [*self.launcher, ROOT / "build/bin/lamina", command, *arguments, "--json", "--quiet"]
-        words += ["--backend", self.backend, "--precision", self.precision, "--threads", self.threads]
         finished = subprocess.run(
-            [str(word) for word in words], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False
+            self.words(command, *arguments), stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False
         )
         if finished.returncode != 0:
             sys.exit(f"lamina {command} ended with status {finished.returncode}")
         return finished.stdout
+
+    def export(self, *arguments: object) -> None:
+        self.call("export", *arguments)
+
+    def outputs(self, *arguments: object) -> list[numpy.ndarray]:
+        """What `predict` gives for a model and a .npy file."""
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            self.call("predict", *arguments, "--out", folder)
+            count = len(list(folder.glob("output_*.npy")))
+            return [numpy.load(folder / f"output_{i}.npy") for i in range(count)]
