@@ -91,6 +91,7 @@ class Fuser {
       if (is_map(node(at))) grow_epilogue(at);
     });
     for_each_step([&](Index at) { join_gradients(at); });
+    join_chains();
     std::erase_if(compilation_->steps, [](const Step& step) { return step.node.outputs.empty(); });
   }
 
@@ -141,12 +142,12 @@ class Fuser {
     return proposal;
   }
 
-  /// Runs `group` at the first of `members`, in place of them all, if their target takes it.
-  bool merge(Group group, const Places& members) {
+  /// Runs `group` at `place`, instead of all the `members`, if their target takes it.
+  bool merge(Group group, const Places& members, Index place) {
     std::optional<Step> proposal = propose(std::move(group), members);
     if (!proposal) return false;
     for (const Index member : members) replace(member);
-    replace(*members.begin(), std::move(*proposal));
+    replace(place, std::move(*proposal));
     return true;
   }
 
@@ -171,7 +172,7 @@ class Fuser {
       growth.emplace_back(std::move(*group), std::move(members));
       for (const Value& output : node(next).outputs) waiting.merge(Places(readers_[output.id]));
     }
-    while (growth.size() > 1 && !merge(growth.back().first, growth.back().second)) growth.pop_back();
+    while (growth.size() > 1 && !merge(growth.back().first, growth.back().second, at)) growth.pop_back();
   }
 
   /// Removes a map by working it out in each of its readers.
@@ -209,7 +210,25 @@ class Fuser {
       for (const Node& part : parts_of(node(other))) {
         if (std::ranges::find(group, part) == group.end()) group.push_back(part);
       }
-      if (merge(std::move(group), {at, other})) return;
+      if (merge(std::move(group), {at, other}, at)) return;
+    }
+  }
+
+  /// Offers each convolution together with the one that reads its result. A backend's chains are of limited
+  /// length, so the largest tensors are the first to go.
+  void join_chains() {
+    std::vector<Value> results;
+    for_each_step([&](Index at) {
+      if (find_part<Conv>(node(at)) != nullptr) results.push_back(node(at).outputs[0]);
+    });
+    std::ranges::stable_sort(results, std::greater{}, &Value::size);
+    for (const Value& result : results) {
+      if (readers_[result.id].size() != 1) continue;
+      const Index first = producers_[result.id];
+      const Index second = *readers_[result.id].begin();
+      if (!share_target(first, second)) continue;
+      if (std::optional<Group> group = chained(node(first), node(second)))
+        merge(std::move(*group), {first, second}, second);
     }
   }
 

@@ -7,7 +7,7 @@
 namespace lamina {
 namespace {
 
-bool is_read_in(const Group& group, const Value& value) {
+bool is_read_in(std::span<const Node> group, const Value& value) {
   return std::ranges::any_of(group, [&](const Node& node) { return contains(node.inputs, value); });
 }
 
@@ -121,6 +121,18 @@ std::optional<Group> with_prologue(Group group, const Node& map) {
     }
   }
   if (read_directly) group.insert(group.begin(), map);
+  return group;
+}
+
+std::optional<Group> chained(const Node& first, const Node& second) {
+  const Value& link = first.outputs[0];
+  const std::span<const Node> rest = parts_of(second);
+  if (first.outputs.size() != 1 || rest[0].as<Conv>() == nullptr || rest[0].inputs[0] != link) return {};
+  Group group = group_of(first);
+  const auto* map = group.back().as<Map>();
+  if ((map != nullptr && map->reduces()) || rest[0].inputs[1] == link || is_read_in(rest.subspan(1), link))
+    return {};
+  group.insert(group.end(), rest.begin(), rest.end());
   return group;
 }
 

@@ -125,7 +125,7 @@ void check_kernel(const KernelFactory& kernel) {
   const std::vector<std::string> ops = {
       "conv",      "conv_input_grad", "conv_weight_grad", "matmul", "pool",
       "pool_grad", "resample",        "resample_grad",    "map",    "reduce",
-      "copy",      "gather",          "gather_grad",      "fused"};
+      "copy",      "gather",          "gather_grad",      "fused",  "chain"};
   if (std::ranges::count(ops, kernel.op) == 0)
     refuse("it has a kernel for an " + unknown_name("op", kernel.op, ops));
   if (!kernel.make) refuse(fmt::format("its kernel for \"{}\" has no `make`", kernel.op));

@@ -43,6 +43,12 @@ class Chain {
     return lamina::conv(*graph_, x, weight, {square_window(2, 3, stride, 1), x.shape[1]});
   }
 
+  Value depthwise(const Value& x, const Window& window, Index group_size) {
+    const Value weight =
+        trial_->state({x.shape[1], group_size, window.kernel[0], window.kernel[1]}, {-0.5, 0.5});
+    return lamina::conv(*graph_, x, weight, {window, x.shape[1] / group_size});
+  }
+
   Value bias(const Value& x) { return apply(x + per_channel(x)); }
 
   Value scale_and_shift(const Value& x) {
@@ -292,6 +298,29 @@ void add_inference(CaseTable& table, const char* name, Expr (*activation)(const 
   });
 }
 
+/// A depthwise convolution between pointwise ones, which a backend may run as one chain.
+void add_separable(CaseTable& table, const Shape& input, Index width, const Window& window,
+                   Index group_size = 1) {
+  const std::string shapes = fmt::format("{} by {} {}", compact_text(input), width, compact_text(window));
+  table.add("chain/separable: inverted residual " + shapes, [=](Trial& t) {
+    Chain c(t);
+    const Value wide = c.apply(min(relu(c.bias(c.conv(c.input(input), width, 1, 1))), 1));
+    const Value y =
+        c.bias(c.conv(c.apply(leaky_relu(c.bias(c.depthwise(wide, window, group_size)))), input[1], 1, 1));
+    t.check(c.apply(y + c.input(y.shape)));
+  });
+  table.add("chain/separable: silu throughout " + shapes, [=](Trial& t) {
+    Chain c(t);
+    const Value wide = c.apply(silu(c.bias(c.conv(c.apply(silu(c.input(input))), width, 1, 1))));
+    t.check(c.apply(silu(c.conv(c.apply(silu(c.bias(c.depthwise(wide, window, group_size)))), 10, 1, 1))));
+  });
+  table.add("chain/separable: halves " + shapes, [=](Trial& t) {
+    Chain c(t);
+    const Value wide = c.bias(c.depthwise(c.conv(c.input(input), width, 1, 1), window, group_size));
+    t.check({wide, c.conv(c.depthwise(c.apply(relu(wide)), square_window(2, 3, 1, 1), 1), 20, 1, 1)});
+  });
+}
+
 }  // namespace
 
 void add_chain_cases(CaseTable& table) {
@@ -306,6 +335,10 @@ void add_chain_cases(CaseTable& table) {
   add_backward(table, "deep norm conv norm", norm_conv_norm, {{2, 512, 8, 8}, 256});
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 32});
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 17, 3, 2});
+  add_separable(table, {1, 6, 45, 37}, 36, square_window(2, 3, 1, 1));
+  add_separable(table, {3, 4, 21, 50}, 8, square_window(2, 3, 1, 1));
+  add_separable(table, {2, 8, 30, 41}, 24, square_window(2, 5, 2, 2), 4);
+  add_separable(table, {1, 48, 5, 7}, 488, square_window(2, 3, 1, 1));
   add_state_updates(table);
   add_inference(table, "leaky", leaky_relu);
   add_inference(table, "bounded", [](const Expr& x) { return min(relu(x), 1); });

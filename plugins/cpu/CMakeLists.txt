@@ -24,6 +24,7 @@ lamina_add_plugin(cpu
   thread_team.cpp
   walk.cpp
   window.cpp)
+add_subdirectory(conv/chain)
 add_subdirectory(conv/depthwise)
 add_subdirectory(conv/direct)
 add_subdirectory(conv/winograd)

@@ -32,6 +32,7 @@ void register_with(Registry& registry) {
   add(make_convolution, {"conv", "conv_input_grad", "conv_weight_grad"});
   add(make_window, {"pool", "pool_grad", "resample", "resample_grad"});
   add(make_fused, {"fused"});
+  add(make_chain, {"chain"});
   add(make_map, {"map", "reduce"});
   add(make_matmul, {"matmul"});
   add(make_copy, {"copy"});

@@ -8,7 +8,7 @@ enum class Pass : std::uint8_t { slide, pair };
 /// Multiplies a run of taps with the data that they meet in a tile. Either factor may take the sums.
 template <DepthwiseForm Form, Pass What, int Cells>
 HWY_INLINE void run_taps(const float* data, Index pitch, const std::int32_t* picks, float* filters,
-                         Vectors<Cells>& cells) {
+                         Tile<Cells, 1>& cells) {
   Vectors<Form.taps> taps;
 #pragma GCC unroll 8
   for (int tap = 0; tap < Form.taps; ++tap) taps[tap] = load(filters + tap * lanes);
@@ -21,9 +21,9 @@ HWY_INLINE void run_taps(const float* data, Index pitch, const std::int32_t* pic
       const int tap = place - cell * Form.stride;
       if (tap < 0 || tap >= Form.taps) continue;
       if constexpr (What == Pass::slide) {
-        cells[cell] = hn::MulAdd(value, taps[tap], cells[cell]);
+        cells[cell][0] = hn::MulAdd(value, taps[tap], cells[cell][0]);
       } else {
-        taps[tap] = hn::MulAdd(value, cells[cell], taps[tap]);
+        taps[tap] = hn::MulAdd(value, cells[cell][0], taps[tap]);
       }
     }
   }
@@ -34,7 +34,7 @@ HWY_INLINE void run_taps(const float* data, Index pitch, const std::int32_t* pic
 }
 
 template <DepthwiseForm Form, Pass What, int Cells>
-HWY_INLINE void run_window(const DepthwiseRow& work, Index data_at, float* filters, Vectors<Cells>& cells) {
+HWY_INLINE void run_window(const DepthwiseRow& work, Index data_at, float* filters, Tile<Cells, 1>& cells) {
   const Index sources = Form.picks ? work.lanes.sources : 1;
   const Index runs = Form.taps == 1 ? work.runs : 1;
   for (const FilterRow& row : work.rows) {
@@ -49,15 +49,19 @@ HWY_INLINE void run_window(const DepthwiseRow& work, Index data_at, float* filte
 }
 
 template <int Cells>
-HWY_INLINE void store_cells(const Vectors<Cells>& cells, Index channels, float* result, Index step) {
-  if (channels == lanes) {
+HWY_INLINE void store_cells(Tile<Cells, 1>& cells, const DepthwiseRow& work, Index first_cell,
+                            Index channel) {
+  std::array<Index, Cells> offsets;
 #pragma GCC unroll 8
-    for (int cell = 0; cell < Cells; ++cell) store(cells[cell], result + cell * step);
+  for (int cell = 0; cell < Cells; ++cell) offsets[cell] = cell * work.cell_step;
+  TilePlace place{.first_element = first_cell * work.cell_step + channel,
+                  .rows = offsets.data(),
+                  .last_lanes = std::min(work.lanes.result_step, work.lanes.channels - channel)};
+  if (work.epilogue == nullptr) {
+    store_tile<Cells, 1>(cells, work.result, place);
   } else {
-    const auto used = hn::FirstN(Floats(), channels);
-#pragma GCC unroll 8
-    for (int cell = 0; cell < Cells; ++cell)
-      hn::BlendedStore(cells[cell], used, Floats(), result + cell * step);
+    place.first_element += work.first_element;
+    finish_tile<false, Cells, 1>(cells, *work.epilogue, place, channel);
   }
 }
 
@@ -70,16 +74,13 @@ HWY_NOINLINE void run_tiles(const DepthwiseRow& shared, Index first, Index last)
     Index data_at = work.data_at + first * Form.stride * work.pitch;
     float* filters = work.filters;
     for (Index channel = 0; channel < work.lanes.channels; channel += work.lanes.result_step) {
-      float* result = work.result + first * work.cell_step + channel;
-      Vectors<Cells> cells;
+      const float* result = work.result + first * work.cell_step + channel;
+      Tile<Cells, 1> cells;
 #pragma GCC unroll 8
       for (int cell = 0; cell < Cells; ++cell)
-        cells[cell] = What == Pass::pair ? load(result + cell * work.cell_step) : zero();
+        cells[cell][0] = What == Pass::pair ? load(result + cell * work.cell_step) : zero();
       run_window<Form, What, Cells>(work, data_at, filters, cells);
-      if constexpr (What == Pass::slide) {
-        store_cells<Cells>(cells, std::min(work.lanes.result_step, work.lanes.channels - channel), result,
-                           work.cell_step);
-      }
+      if constexpr (What == Pass::slide) store_cells<Cells>(cells, work, first, channel);
       data_at += work.lanes.data_step;
       filters += work.vector_floats;
     }

@@ -11,6 +11,8 @@
 
 HWY_BEFORE_NAMESPACE();
 #include "simd/vector-inl.hpp"
+#include "simd/access-inl.hpp"
+#include "simd/epilogue-inl.hpp"
 #include "simd/depthwise-inl.hpp"
 // clang-format on
 HWY_AFTER_NAMESPACE();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simd/instruction_set.hpp"
+#include "simd/epilogue.hpp"
 
 namespace lamina::cpu {
 
@@ -40,6 +40,10 @@ struct DepthwiseRow {
   /// Sliding writes no further than a cell's channels. Pairing reads it.
   float* result = nullptr;
   Index cell_step = 0;
+  /// If there is one, sliding goes through it instead. Its tensors are f32, and lie as the result would from
+  /// `first_element` on.
+  const Epilogue* epilogue = nullptr;
+  Index first_element = 0;
 };
 
 /// What a loop is compiled for.

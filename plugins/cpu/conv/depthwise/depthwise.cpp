@@ -157,8 +157,9 @@ class DepthwiseKernel final : public ConvKernel {
     }
     if (writer_) {
       const Index first = result_.row_start(strip.image, z, y) + strip.columns.begin;
-      filter_->slide(worker.rows, count, worker.filters, pixels);
-      writer_->write(worker.number, {first, first + count}, pixels);
+      const Epilogue* epilogue = filter_->takes(writer_->epilogue()) ? writer_->epilogue() : nullptr;
+      filter_->slide(worker.rows, count, worker.filters, {pixels, epilogue, first * result_.channels});
+      if (epilogue == nullptr) writer_->write(worker.number, {first, first + count}, pixels);
     }
   }
 

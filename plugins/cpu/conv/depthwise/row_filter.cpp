@@ -101,6 +101,18 @@ Range RowFilter::data_columns(Range cells) const {
   return {cells.begin * axes_[2].data_stride + first.begin, last_cell * axes_[2].data_stride + first.end};
 }
 
+Range RowFilter::data_rows(Range rows) const {
+  const Range first = reach_of(axes_[1]);
+  const auto clamped = [&](Index row) { return std::clamp<Index>(row, 0, data_space_[1]); };
+  return {clamped(rows.begin * axes_[1].data_stride + first.begin),
+          clamped((rows.end - 1) * axes_[1].data_stride + first.end)};
+}
+
+bool RowFilter::takes(const Epilogue* epilogue) const {
+  return epilogue != nullptr && fold_ == 1 && epilogue->tensor.stored == DType::f32 &&
+         epilogue->residual.stored == DType::f32 && epilogue->shortcut.stored == DType::f32;
+}
+
 template <class Visit>
 void RowFilter::for_each_weight(Visit visit) const {
   const Index across = axes_[2].kernel;
@@ -148,9 +160,13 @@ DepthwiseRow RowFilter::work_for(Index place, std::span<const FilterRow> rows, I
 // One description serves both passes, and each only reads the factor that it is given as constant.
 
 void RowFilter::slide(std::span<const FilterRow> rows, Index pixels, const float* filters,
-                      float* result) const {
-  for (Index place = 0; place < std::ssize(phases_); ++place)
-    phases_[place].loops->slide(work_for(place, rows, pixels, const_cast<float*>(filters), result));
+                      const RowTarget& target) const {
+  for (Index place = 0; place < std::ssize(phases_); ++place) {
+    DepthwiseRow work = work_for(place, rows, pixels, const_cast<float*>(filters), target.pixels);
+    work.epilogue = target.epilogue;
+    work.first_element = target.first_element + place * lanes_.channels;
+    phases_[place].loops->slide(work);
+  }
 }
 
 void RowFilter::pair(std::span<const FilterRow> rows, Index pixels, const float* x, float* sums) const {

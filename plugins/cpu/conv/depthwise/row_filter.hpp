@@ -9,6 +9,13 @@ namespace lamina::cpu {
 /// Whether the groups are so narrow that a vector should hold several.
 [[nodiscard]] bool suits_depthwise(const ConvProblem& problem, const Simd& simd);
 
+/// Where pixels go: to `pixels`, or else through an epilogue to its tensor from `first_element` on.
+struct RowTarget {
+  float* pixels = nullptr;
+  const Epilogue* epilogue = nullptr;
+  Index first_element = 0;
+};
+
 /// A convolution with narrow groups, one row of the result at a time. The caller keeps the rows of the data,
 /// with their padding. As in the direct algorithm, a row is made of cells, which going backward are a stride
 /// wide.
@@ -22,6 +29,8 @@ class RowFilter {
   [[nodiscard]] Index reach(std::size_t axis) const;
   /// The columns that must be staged for these cells. They may lie outside the tensor.
   [[nodiscard]] Range data_columns(Range cells) const;
+  /// Going forward, the rows of the data that these rows of the result read, and those between them.
+  [[nodiscard]] Range data_rows(Range rows) const;
   /// Pairing needs zeros in the row of x up to a multiple of this many pixels.
   [[nodiscard]] Index pixels_together() const { return fold_; }
 
@@ -46,8 +55,11 @@ class RowFilter {
     });
   }
 
-  /// Makes `pixels` pixels, and may write up to `pixels_together` more.
-  void slide(std::span<const FilterRow> rows, Index pixels, const float* filters, float* result) const;
+  /// Whether `slide` can apply this epilogue, which may be null.
+  [[nodiscard]] bool takes(const Epilogue* epilogue) const;
+  /// Makes `pixels` pixels. Without an epilogue, it may write up to `pixels_together` more.
+  void slide(std::span<const FilterRow> rows, Index pixels, const float* filters,
+             const RowTarget& target) const;
   /// Adds to the sums for the weights' gradient.
   void pair(std::span<const FilterRow> rows, Index pixels, const float* x, float* sums) const;
 
