@@ -18,7 +18,7 @@ std::string extents(const Shape& shape) {
   return shape.empty() ? "scalar" : fmt::to_string(fmt::join(shape, "x"));
 }
 
-/// A map's domain, or the operands and result of the node's main op.
+/// A map's domain, or the operands and result of the node's main op. A chain's result is its last.
 std::string shapes_text(const Node& node) {
   const std::span<const Node> nodes = parts_of(node);
   const auto main = std::ranges::find_if(nodes, [](const Node& part) { return part.as<Map>() == nullptr; });
@@ -27,7 +27,8 @@ std::string shapes_text(const Node& node) {
   std::vector<std::string> inputs;
   inputs.reserve(main->inputs.size());
   for (const Value& input : main->inputs) inputs.push_back(extents(input.shape));
-  return fmt::format("{} -> {}", fmt::join(inputs, ", "), extents(main->outputs.front().shape));
+  const Node& last = op_name(node) == "chain" ? node : *main;
+  return fmt::format("{} -> {}", fmt::join(inputs, ", "), extents(last.outputs.front().shape));
 }
 
 Index tensor_bytes(const Node& node) {

@@ -1,6 +1,5 @@
-// One faster kernel for another plugin's device. The CPU plugin runs a depthwise convolution as a matrix
-// product for each channel, which fills one lane of a vector. These loops run along the channels, and fill
-// them all.
+// One kernel for another plugin's device: a depthwise convolution that takes the place of the CPU plugin's
+// own. Its loops run along the channels, so the compiler vectorises them.
 
 #include <algorithm>
 
