@@ -2,13 +2,13 @@
 
 namespace lamina::cpu {
 
-Pointwise::Pointwise(const Value& weights, Range inputs, Range outputs, Index most_pixels,
-                     const Products& simd)
-    : simd_(simd),
+Pointwise::Pointwise(const Value& weights, Range inputs, Range outputs, Index most_pixels, InstructionSet set)
+    : simd_(products_for(set)),
       matrix_{.rows = spaced(inputs.size(), 1),
               .column_stride = weights.shape[1],
               .columns = outputs.size(),
-              .panel = simd.panel_for(outputs.size())},
+              .panel = simd_.panel_for(outputs.size()),
+              .set = set},
       first_weight_(outputs.begin * weights.shape[1] + inputs.begin),
       data_pixels_(spaced(most_pixels, inputs.size())),
       result_pixels_(spaced(most_pixels, outputs.size())) {}

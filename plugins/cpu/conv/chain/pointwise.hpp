@@ -16,7 +16,7 @@ class Pointwise {
     Index first_element = 0;
   };
 
-  Pointwise(const Value& weights, Range inputs, Range outputs, Index most_pixels, const Products& simd);
+  Pointwise(const Value& weights, Range inputs, Range outputs, Index most_pixels, InstructionSet set);
 
   [[nodiscard]] Index filter_floats() const { return matrix_.floats(); }
   /// `weights` is the whole tensor.

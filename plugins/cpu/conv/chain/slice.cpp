@@ -30,7 +30,7 @@ Slice::Slice(const Context& context, Range groups, WorkspaceLayout& layout, std:
   for (Band& band : bands_) band.rows.reserve(filter_.most_rows() + line_floats);
   plan_ring();
 
-  const Products products = products_for(context.device->simd().set);
+  const InstructionSet set = context.device->simd().set;
   const Index inputs = reader_->extents().channels;
   const Index outputs = writer_->extents().channels;
   const Index made_together = division_.rows_together * filtered_.width();
@@ -39,8 +39,7 @@ Slice::Slice(const Context& context, Range groups, WorkspaceLayout& layout, std:
   Index scratch = filtered_pixels_ * outputs;
   if (block.expand) {
     const Index read_together = ring_rows_ * wide_.width();
-    expand_ =
-        std::make_unique<Pointwise>(block.first().weights, Range{0, inputs}, wide, read_together, products);
+    expand_ = std::make_unique<Pointwise>(block.first().weights, Range{0, inputs}, wide, read_together, set);
     packed[expansion] += expand_->filter_floats();
     expanded_ = std::make_unique<InnerTensor>(*context.chain, *block.expand, wide,
                                               division_.bands * ring_pixels_, layout, *context.device);
@@ -48,8 +47,8 @@ Slice::Slice(const Context& context, Range groups, WorkspaceLayout& layout, std:
   }
   ring_at_ = expanded_ ? expanded_->place() : layout.reserve(division_.bands * ring_pixels_ * wide_.channels);
   if (block.project) {
-    project_ = std::make_unique<Pointwise>(block.last().weights, filtered, Range{0, outputs}, made_together,
-                                           products);
+    project_ =
+        std::make_unique<Pointwise>(block.last().weights, filtered, Range{0, outputs}, made_together, set);
     packed[projection] += project_->filter_floats();
     filtered_rows_ =
         std::make_unique<InnerTensor>(*context.chain, block.depthwise, filtered,
