@@ -223,12 +223,23 @@ class Fuser {
     });
     std::ranges::stable_sort(results, std::greater{}, &Value::size);
     for (const Value& result : results) {
-      if (readers_[result.id].size() != 1) continue;
-      const Index first = producers_[result.id];
-      const Index second = *readers_[result.id].begin();
-      if (!share_target(first, second)) continue;
-      if (std::optional<Group> group = chained(node(first), node(second)))
-        merge(std::move(*group), {first, second}, second);
+      if (producers_[result.id] != before_all) grow_chain(producers_[result.id]);
+    }
+  }
+
+  /// Two convolutions may not be worth joining where three are, so a refusal is followed by one more offer.
+  void grow_chain(Index at) {
+    Group group = group_of(node(at));
+    Places members = {at};
+    while (members.size() < 3 && node(at).outputs.size() == 1) {
+      const Value link = node(at).outputs[0];
+      if (readers_[link.id].size() != 1 || !share_target(at, *readers_[link.id].begin())) return;
+      at = *readers_[link.id].begin();
+      std::optional<Group> longer = with_link(std::move(group), link, node(at));
+      if (!longer) return;
+      group = std::move(*longer);
+      members.insert(at);
+      if (merge(group, members, at)) return;
     }
   }
 

@@ -124,11 +124,9 @@ std::optional<Group> with_prologue(Group group, const Node& map) {
   return group;
 }
 
-std::optional<Group> chained(const Node& first, const Node& second) {
-  const Value& link = first.outputs[0];
-  const std::span<const Node> rest = parts_of(second);
-  if (first.outputs.size() != 1 || rest[0].as<Conv>() == nullptr || rest[0].inputs[0] != link) return {};
-  Group group = group_of(first);
+std::optional<Group> with_link(Group group, const Value& link, const Node& next) {
+  const std::span<const Node> rest = parts_of(next);
+  if (rest[0].as<Conv>() == nullptr || rest[0].inputs[0] != link) return {};
   const auto* map = group.back().as<Map>();
   if ((map != nullptr && map->reduces()) || rest[0].inputs[1] == link || is_read_in(rest.subspan(1), link))
     return {};

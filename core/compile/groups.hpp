@@ -28,9 +28,9 @@ void prune_outputs(Node& map, const ValueTest& is_needed);
 /// The group with the one result of `map` worked out wherever it is read; nothing if that cannot be.
 [[nodiscard]] std::optional<Group> with_prologue(Group group, const Node& map);
 
-/// The parts of both, if the only result of `first` is what `second` starts by convolving, and nothing else
-/// in `second` reads it.
-[[nodiscard]] std::optional<Group> chained(const Node& first, const Node& second);
+/// The group with `next` run at its end, if that starts by convolving `link`, the group's result, and reads
+/// it nowhere else.
+[[nodiscard]] std::optional<Group> with_link(Group group, const Value& link, const Node& next);
 
 /// Makes the node, and any nodes fused in it, use `replacement` for the value with this id.
 void replace_value(Node& node, int id, const Value& replacement);

@@ -338,6 +338,11 @@ void add_chain_cases(CaseTable& table) {
   add_separable(table, {1, 6, 45, 37}, 36, square_window(2, 3, 1, 1));
   add_separable(table, {3, 4, 21, 50}, 8, square_window(2, 3, 1, 1));
   add_separable(table, {2, 8, 30, 41}, 24, square_window(2, 5, 2, 2), 4);
+  table.add("chain/separable: after a stem", [](Trial& t) {
+    Chain c(t);
+    const Value stem = c.apply(relu(c.bias(c.conv(c.input({2, 3, 37, 44}), 16, 3, 2))));
+    t.check(c.conv(c.apply(relu(c.bias(c.depthwise(stem, 1)))), 8, 1, 1));
+  });
   add_separable(table, {1, 48, 5, 7}, 488, square_window(2, 3, 1, 1));
   add_state_updates(table);
   add_inference(table, "leaky", leaky_relu);

@@ -5,16 +5,36 @@ namespace lamina::cpu::HWY_NAMESPACE {
 
 enum class Pass : std::uint8_t { slide, pair };
 
+alignas(line_bytes) inline constexpr std::array<float, lanes> padding{};
+
+/// g++ would rather load a value again for each multiply-add, and the loads would then set the pace.
+HWY_INLINE V in_register(V value) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("" : "+v"(value.raw));
+#endif
+  return value;
+}
+
+/// The places of a tile that are no padding.
+struct Inside {
+  Index first = 0;
+  Index last = 0;
+};
+
 /// Multiplies a run of taps with the data that they meet in a tile. Either factor may take the sums.
 template <DepthwiseForm Form, Pass What, int Cells>
-HWY_INLINE void run_taps(const float* data, Index pitch, const std::int32_t* picks, float* filters,
-                         Tile<Cells, 1>& cells) {
+HWY_INLINE void run_taps(const float* data, Index pitch, Inside inside, const std::int32_t* picks,
+                         float* filters, Tile<Cells, 1>& cells) {
+  constexpr int places = (Cells - 1) * Form.stride + Form.taps;
   Vectors<Form.taps> taps;
 #pragma GCC unroll 8
   for (int tap = 0; tap < Form.taps; ++tap) taps[tap] = load(filters + tap * lanes);
 #pragma GCC unroll 32
-  for (int place = 0; place < (Cells - 1) * Form.stride + Form.taps; ++place, data += pitch) {
-    V value = load(data);
+  for (int place = 0; place < places; ++place, data += pitch) {
+    const bool outside = (place < Form.taps / 2 && place < inside.first) ||
+                         (place >= places - Form.taps / 2 && place > inside.last);
+    V value = load(outside ? padding.data() : data);
+    if constexpr (Form.taps > 1 && !Form.picks) value = in_register(value);
     if constexpr (Form.picks) value = hn::TableLookupLanes(value, hn::SetTableIndices(Floats(), picks));
 #pragma GCC unroll 8
     for (int cell = 0; cell < Cells; ++cell) {
@@ -34,13 +54,14 @@ HWY_INLINE void run_taps(const float* data, Index pitch, const std::int32_t* pic
 }
 
 template <DepthwiseForm Form, Pass What, int Cells>
-HWY_INLINE void run_window(const DepthwiseRow& work, Index data_at, float* filters, Tile<Cells, 1>& cells) {
+HWY_INLINE void run_window(const DepthwiseRow& work, Index data_at, Inside inside, float* filters,
+                           Tile<Cells, 1>& cells) {
   const Index sources = Form.picks ? work.lanes.sources : 1;
   const Index runs = Form.taps == 1 ? work.runs : 1;
   for (const FilterRow& row : work.rows) {
     for (Index source = 0; source < sources; ++source) {
       for (Index run = 0; run < runs; ++run) {
-        run_taps<Form, What, Cells>(row.data + data_at + run * work.run_step, work.pitch,
+        run_taps<Form, What, Cells>(row.data + data_at + run * work.run_step, work.pitch, inside,
                                     work.lanes.picks + source * lanes,
                                     filters + row.filters + source * work.source_floats + run * lanes, cells);
       }
@@ -72,6 +93,7 @@ HWY_NOINLINE void run_tiles(const DepthwiseRow& shared, Index first, Index last)
   const DepthwiseRow work = shared;
   for (; first < last; first += Cells) {
     Index data_at = work.data_at + first * Form.stride * work.pitch;
+    const Inside inside{work.first_inside - first * Form.stride, work.last_inside - first * Form.stride};
     float* filters = work.filters;
     for (Index channel = 0; channel < work.lanes.channels; channel += work.lanes.result_step) {
       const float* result = work.result + first * work.cell_step + channel;
@@ -79,7 +101,7 @@ HWY_NOINLINE void run_tiles(const DepthwiseRow& shared, Index first, Index last)
 #pragma GCC unroll 8
       for (int cell = 0; cell < Cells; ++cell)
         cells[cell][0] = What == Pass::pair ? load(result + cell * work.cell_step) : zero();
-      run_window<Form, What, Cells>(work, data_at, filters, cells);
+      run_window<Form, What, Cells>(work, data_at, inside, filters, cells);
       if constexpr (What == Pass::slide) store_cells<Cells>(cells, work, first, channel);
       data_at += work.lanes.data_step;
       filters += work.vector_floats;

@@ -31,6 +31,9 @@ struct DepthwiseRow {
   Index pitch = 0;
   Index runs = 1;
   Index run_step = 0;
+  /// The pitches from `data_at` that are no padding. Up to half a run of padding at each end is not read.
+  Index first_inside = 0;
+  Index last_inside = 0;
 
   /// Each vector of channels has a vector for each row, source and tap. Pairing adds to them.
   float* filters = nullptr;

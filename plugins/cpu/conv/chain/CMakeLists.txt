@@ -1,7 +1,7 @@
 target_sources(lamina_cpu PRIVATE
   block.cpp
   chain.cpp
+  dense_filter.cpp
   division.cpp
   inner_tensor.cpp
-  pointwise.cpp
   slice.cpp)

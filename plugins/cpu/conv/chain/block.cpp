@@ -6,10 +6,14 @@
 namespace lamina::cpu {
 namespace {
 
-bool is_pointwise(const ChainLink& link) {
+/// With more channels, a window is worth a kernel of its own.
+bool can_expand(const ChainLink& link) {
+  constexpr Index image_channels = 4;
   const Conv& conv = link.conv.conv;
-  return conv.groups == 1 && conv.window.kernel == Shape{1, 1} && conv.window.stride == Shape{1, 1} &&
-         conv.window.pad_before == Shape{0, 0} && conv.window.pad_after == Shape{0, 0};
+  return link.is_pointwise() ||
+         (conv.groups == 1 && link.conv.data.shape[1] <= image_channels &&
+          conv.window.dilation == Shape{1, 1} &&
+          std::ranges::equal(conv.window.stride, conv.window.kernel, std::less_equal{}));
 }
 
 std::vector<ChainLink> links_of(const Node& chain) {
@@ -32,10 +36,16 @@ Index readers_of(const Value& value, const Node& chain) {
 
 }  // namespace
 
+bool ChainLink::is_pointwise() const {
+  const Window& window = conv.conv.window;
+  return conv.conv.groups == 1 && window.kernel == Shape{1, 1} && window.stride == Shape{1, 1} &&
+         window.pad_before == Shape{0, 0} && window.pad_after == Shape{0, 0};
+}
+
 std::optional<Block> Block::match(const Node& chain, const Simd& simd) {
   const std::vector<ChainLink> links = links_of(chain);
-  const auto middle = std::ranges::find_if_not(links, is_pointwise);
-  if (middle == links.end() || middle - links.begin() > 1 || links.end() - middle > 2) return {};
+  const auto middle = links.begin() + (can_expand(links[0]) ? 1 : 0);
+  if (links.end() - middle > 2) return {};
   if (middle->conv.data.rank() != 4 || !suits_depthwise(middle->conv, simd)) return {};
 
   Block block{.depthwise = *middle};
@@ -46,7 +56,7 @@ std::optional<Block> Block::match(const Node& chain, const Simd& simd) {
   const auto can_be_packed = [&](const Value& weights) {
     return contains(chain.inputs, weights) && readers_of(weights, chain) == 1;
   };
-  const bool fits = (!block.project || is_pointwise(*block.project)) &&
+  const bool fits = (!block.project || block.project->is_pointwise()) &&
                     std::ranges::all_of(std::span(links).first(links.size() - 1), stays_inside) &&
                     std::ranges::all_of(block.weights(), can_be_packed);
   return fits ? std::optional(block) : std::nullopt;

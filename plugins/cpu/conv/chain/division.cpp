@@ -3,8 +3,6 @@
 namespace lamina::cpu {
 namespace {
 
-Index knob(const char* name, Index usual) { return getenv(name) ? atoi(getenv(name)) : usual; }
-
 /// Estimates a worker's time in units of one vector multiply-add.
 class CostModel {
  public:
@@ -13,7 +11,7 @@ class CostModel {
         filtered_(block.depthwise.conv.result_shape),
         window_(block.depthwise.conv.conv.window),
         groups_(block.depthwise.conv.conv.groups),
-        inputs_(block.expand ? block.first().data.shape[1] : 0),
+        inputs_(block.expand ? block.first().weights.size() / wide_.channels : 0),
         outputs_(block.project ? round_up(block.last().result_shape[1], lanes) : 0),
         lanes_(lanes) {}
 
@@ -46,8 +44,8 @@ class CostModel {
 
   /// As many as keep the wide tensors' rows in the cache, but enough that the weights are reused well.
   [[nodiscard]] Index rows_together(Index bands, Index slices) const {
-    const Index cached_floats = knob("CF", 8192);
-    const Index fewest_pixels = knob("FP", 96);
+    constexpr Index cached_floats = 8192;
+    constexpr Index fewest_pixels = 96;
     const Index row_floats =
         (window_.stride[0] * wide_.width() * wide_.channels + filtered_.width() * filtered_.channels) /
         slices;
@@ -59,7 +57,7 @@ class CostModel {
  private:
   static constexpr Index store_cost = 4;
   /// Of a vector that comes from another core, or from the cache that all share.
-  const Index transfer_cost = knob("TC", 8);
+  static constexpr Index transfer_cost = 8;
   static constexpr Index meeting_cost = 8000;
 
   [[nodiscard]] Index vectors(const Extents& tensor) const { return ceil_div(tensor.channels, lanes_); }
@@ -80,7 +78,7 @@ class CostModel {
   Extents filtered_;
   Window window_;
   Index groups_;
-  Index inputs_;   ///< Channels before the expansion, or 0 if there is none.
+  Index inputs_;   ///< Terms in each sum of the expansion, or 0 if there is none.
   Index outputs_;  ///< Lanes after the projection, likewise.
   Index lanes_;
 };

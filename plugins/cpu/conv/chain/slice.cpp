@@ -29,6 +29,8 @@ Slice::Slice(const Context& context, Range groups, WorkspaceLayout& layout, std:
   packed[filtering] += filter_.filter_floats();
   for (Band& band : bands_) band.rows.reserve(filter_.most_rows() + line_floats);
   plan_ring();
+  reads_in_place_ =
+      reader_->is_bare() && (block.expand ? block.expand->is_pointwise() : filter_.needs_no_padding());
 
   const InstructionSet set = context.device->simd().set;
   const Index inputs = reader_->extents().channels;
@@ -38,17 +40,18 @@ Slice::Slice(const Context& context, Range groups, WorkspaceLayout& layout, std:
   filtered_pixels_ = round_up(made_together + filter_.pixels_together() + line_floats, line_floats);
   Index scratch = filtered_pixels_ * outputs;
   if (block.expand) {
-    const Index read_together = ring_rows_ * wide_.width();
-    expand_ = std::make_unique<Pointwise>(block.first().weights, Range{0, inputs}, wide, read_together, set);
+    expand_ = std::make_unique<DenseFilter>(block.first(), Range{0, inputs}, wide, ring_rows_, set);
     packed[expansion] += expand_->filter_floats();
     expanded_ = std::make_unique<InnerTensor>(*context.chain, *block.expand, wide,
                                               division_.bands * ring_pixels_, layout, *context.device);
-    if (!reader_->is_bare()) scratch = std::max(scratch, read_together * inputs);
+    if (!reads_in_place_)
+      scratch = std::max(
+          scratch, expand_->data_rows({0, ring_rows_}).size() * expand_->data_columns().size() * inputs);
   }
   ring_at_ = expanded_ ? expanded_->place() : layout.reserve(division_.bands * ring_pixels_ * wide_.channels);
   if (block.project) {
-    project_ =
-        std::make_unique<Pointwise>(block.last().weights, filtered, Range{0, outputs}, made_together, set);
+    project_ = std::make_unique<DenseFilter>(block.last(), filtered, Range{0, outputs},
+                                             division_.rows_together, set);
     packed[projection] += project_->filter_floats();
     filtered_rows_ =
         std::make_unique<InnerTensor>(*context.chain, block.depthwise, filtered,
@@ -123,20 +126,24 @@ void Slice::fill_ring(const Pass& pass, Range rows) const {
     expand(pass, rows);
     return;
   }
-  for (Index y = rows.begin; y < rows.end; ++y)
+  for (Index y = rows.begin; y < rows.end && !reads_in_place_; ++y)
     reader_->read_padded(pass.worker, pass.image, 0, y, ring_columns_, ring_row(pass, y));
 }
 
 void Slice::expand(const Pass& pass, Range rows) const {
-  const Range pixels = pixels_of(wide_, pass, rows);
   const float* data = scratch(pass);
-  if (reader_->is_bare()) {
-    data = reader_->in_place() + pixels.begin * reader_->extents().channels;
+  if (reads_in_place_) {
+    data = reader_->in_place() + wide_.row_start(pass.image, 0, rows.begin) * reader_->extents().channels;
   } else {
-    reader_->read(pass.worker, pixels, scratch(pass));
+    const Range lines = expand_->data_rows(rows);
+    const Range columns = expand_->data_columns();
+    for (Index y = lines.begin; y < lines.end; ++y) {
+      reader_->read_padded(pass.worker, pass.image, 0, y, columns,
+                           scratch(pass) + (y - lines.begin) * columns.size() * reader_->extents().channels);
+    }
   }
   Writer& writer = expanded_->writer();
-  expand_->multiply(pass.filters[expansion], data, pixels.size(),
+  expand_->multiply(pass.filters[expansion], data, rows.size(),
                     {.pixels = ring_row(pass, 0),
                      .offsets = &ring_offsets_[rows.begin % ring_rows_ * wide_.width()],
                      .epilogue = writer.epilogue(),
@@ -148,6 +155,11 @@ void Slice::expand(const Pass& pass, Range rows) const {
   }
 }
 
+const float* Slice::wide_row(const Pass& pass, Index row) const {
+  if (expand_ || !reads_in_place_) return ring_row(pass, row);
+  return reader_->in_place() + (wide_.row_start(pass.image, 0, row) + ring_columns_.begin) * wide_.channels;
+}
+
 void Slice::filter(const Pass& pass, Range rows) {
   Writer& writer = project_ ? filtered_rows_->writer() : *writer_;
   const Epilogue* epilogue = filter_.takes(writer.epilogue()) ? writer.epilogue() : nullptr;
@@ -156,8 +168,8 @@ void Slice::filter(const Pass& pass, Range rows) {
   std::vector<FilterRow>& window = bands_[pass.band].rows;
   for (Index y = rows.begin; y < rows.end; ++y) {
     const Index done = (y - rows.begin) * filtered_.width();
-    filter_.find_rows(0, y, window, [&](Index /*z*/, Index row) { return ring_row(pass, row); });
-    filter_.slide(window, filtered_.width(), pass.filters[filtering],
+    filter_.find_rows(0, y, window, [&](Index /*z*/, Index row) { return wide_row(pass, row); });
+    filter_.slide(window, {0, filtered_.width()}, pass.filters[filtering],
                   {result + done * filtered_.channels, epilogue, (first + done) * filtered_.channels});
   }
   if (epilogue == nullptr) writer.write(pass.band, {first, first + rows.size() * filtered_.width()}, result);
@@ -168,7 +180,7 @@ void Slice::project(const Pass& pass, Range rows) const {
   const Index first_element = pixels.begin * writer_->extents().channels;
   const bool whole = pass.partial_sums == nullptr;
   const Epilogue* epilogue = whole ? writer_->epilogue() : nullptr;
-  project_->multiply(pass.filters[projection], filtered_data(pass), pixels.size(),
+  project_->multiply(pass.filters[projection], filtered_data(pass), rows.size(),
                      {.pixels = whole ? scratch(pass) : pass.partial_sums + first_element,
                       .epilogue = epilogue,
                       .first_element = first_element});

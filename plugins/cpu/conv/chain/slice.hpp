@@ -1,8 +1,8 @@
 #pragma once
 
+#include "conv/chain/dense_filter.hpp"
 #include "conv/chain/division.hpp"
 #include "conv/chain/inner_tensor.hpp"
-#include "conv/chain/pointwise.hpp"
 #include "conv/depthwise/row_filter.hpp"
 
 namespace lamina::cpu {
@@ -75,17 +75,19 @@ class Slice {
   void clear_padding(const Pass& pass) const;
   void fill_ring(const Pass& pass, Range rows) const;
   void expand(const Pass& pass, Range rows) const;
+  [[nodiscard]] const float* wide_row(const Pass& pass, Index row) const;
   void filter(const Pass& pass, Range rows);
   void project(const Pass& pass, Range rows) const;
 
   Reader* reader_;
   Writer* writer_;
+  bool reads_in_place_ = false;
   Division division_;
   Extents wide_;  ///< With the slice's channels only, as is the next.
   Extents filtered_;
-  std::unique_ptr<Pointwise> expand_;
+  std::unique_ptr<DenseFilter> expand_;
   RowFilter filter_;
-  std::unique_ptr<Pointwise> project_;
+  std::unique_ptr<DenseFilter> project_;
   Index first_weight_ = 0;  ///< Of the depthwise convolution.
   std::array<Index, 3> filters_at_;
   std::vector<Band> bands_;

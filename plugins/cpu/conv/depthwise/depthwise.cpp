@@ -25,6 +25,7 @@ class DepthwiseKernel final : public ConvKernel {
     result_ = Extents(problem.result_shape);
     filter_ = std::make_unique<RowFilter>(problem, problem.conv.groups, device_->simd());
     data_ = std::make_unique<Reader>(node, problem.data, *device_);
+    reads_in_place_ = data_->is_bare() && filter_->needs_no_padding();
     if (problem.gives_result) writer_ = std::make_unique<Writer>(node, problem.result, *device_);
     if (problem.gives_weight_grad) {
       x_ = std::make_unique<Reader>(node, problem.x, *device_);
@@ -134,6 +135,11 @@ class DepthwiseKernel final : public ConvKernel {
 
   /// A row of the data, which is read only if an earlier row of the result did not leave it in the workspace.
   const float* staged_row(Worker& worker, const Strip& strip, Index z, Index y) {
+    if (reads_in_place_) {
+      const Extents& data = data_->extents();
+      return data_->in_place() +
+             (data.row_start(strip.image, z, y) + strip.data_columns.begin) * data.channels;
+    }
     const Index place = z % reach_[0] * reach_[1] + y % reach_[1];
     const Index row = z * data_->extents().height() + y;
     float* pixels = worker.space + place * staged_floats_;
@@ -151,14 +157,15 @@ class DepthwiseKernel final : public ConvKernel {
       const Index first = strip.columns.begin;
       x_->read_padded(worker.number, strip.image, z, y,
                       {first, first + round_up(count, filter_->pixels_together())}, pixels);
-      filter_->pair(worker.rows, count, pixels, worker.space + sums_at_);
+      filter_->pair(worker.rows, strip.columns, pixels, worker.space + sums_at_);
       worker.unsaved_pixels += count;
       if (worker.unsaved_pixels >= single_precision_pixels) save_sums(worker);
     }
     if (writer_) {
       const Index first = result_.row_start(strip.image, z, y) + strip.columns.begin;
       const Epilogue* epilogue = filter_->takes(writer_->epilogue()) ? writer_->epilogue() : nullptr;
-      filter_->slide(worker.rows, count, worker.filters, {pixels, epilogue, first * result_.channels});
+      filter_->slide(worker.rows, strip.columns, worker.filters,
+                     {pixels, epilogue, first * result_.channels});
       if (epilogue == nullptr) writer_->write(worker.number, {first, first + count}, pixels);
     }
   }
@@ -183,6 +190,7 @@ class DepthwiseKernel final : public ConvKernel {
   std::unique_ptr<Reader> data_;
   std::unique_ptr<Writer> writer_;  ///< If it gives a result.
   std::unique_ptr<Reader> x_;       ///< If it gives the weights' gradient.
+  bool reads_in_place_ = false;
   std::vector<Worker> workers_;
   std::size_t filters_input_ = 0;
   std::size_t weight_grad_output_ = 0;

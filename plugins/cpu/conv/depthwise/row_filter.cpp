@@ -76,17 +76,18 @@ void RowFilter::plan_phases(Index data_channels, const Simd& simd) {
     const Index spacing = taps.size() > 1 ? taps[1].offset - taps[0].offset : 0;
     const DepthwiseForm one_run{static_cast<int>(taps.size()), static_cast<int>(across.data_stride), picks};
     const DepthwiseLoops* sharing = spacing == 1 && fold_ == 1 ? find_loops(one_run, simd) : nullptr;
-    const Index first_column = taps.empty() ? 0 : taps[0].offset - reach_of(across).begin;
+    const Index first_offset = taps.empty() ? reach_of(across).begin : taps[0].offset;
     phases_.push_back({.loops = sharing != nullptr ? sharing : find_loops({.picks = picks}, simd),
                        .row = {.lanes = lanes_,
-                               .data_at = first_column * data_channels,
+                               .data_at = (first_offset - reach_of(across).begin) * data_channels,
                                .pitch = (sharing != nullptr ? 1 : fold_ * across.data_stride) * data_channels,
                                .runs = std::ssize(taps),
                                .run_step = spacing * data_channels,
                                .source_floats = across.kernel * vector_lanes_,
                                .vector_floats = vector_floats_,
                                .cell_step = across.cell_size * lanes_.channels},
-                       .filters_at = earlier_taps * vector_lanes_});
+                       .filters_at = earlier_taps * vector_lanes_,
+                       .first_offset = first_offset});
     earlier_taps += std::ssize(taps);
   }
 }
@@ -106,6 +107,14 @@ Range RowFilter::data_rows(Range rows) const {
   const auto clamped = [&](Index row) { return std::clamp<Index>(row, 0, data_space_[1]); };
   return {clamped(rows.begin * axes_[1].data_stride + first.begin),
           clamped((rows.end - 1) * axes_[1].data_stride + first.end)};
+}
+
+bool RowFilter::needs_no_padding() const {
+  const Range columns = data_columns({0, axes_[2].cells});
+  const Index skipped = phases_[0].loops->form.taps / 2;
+  return !backward_ && fold_ == 1 && lanes_.data_step == vector_lanes_ &&
+         groups_ * lanes_.sources % vector_lanes_ == 0 && columns.begin >= -skipped &&
+         columns.end <= data_space_[2] + skipped;
 }
 
 bool RowFilter::takes(const Epilogue* epilogue) const {
@@ -145,13 +154,18 @@ void RowFilter::unpack(const double* sums, float* weight_grad) const {
   for_each_weight([=](Index to, Index from) { weight_grad[to] += static_cast<float>(sums[from]); });
 }
 
-DepthwiseRow RowFilter::work_for(Index place, std::span<const FilterRow> rows, Index pixels, float* filters,
+DepthwiseRow RowFilter::work_for(Index place, std::span<const FilterRow> rows, Range pixels, float* filters,
                                  float* result) const {
   DepthwiseRow work = phases_[place].row;
   const Index cell_pixels = fold_ * axes_[2].cell_size;
   work.lanes.picks = picks_.data();
   work.rows = rows;
-  work.cells = cell_pixels == 1 ? pixels : ceil_div(pixels - place, cell_pixels);
+  work.cells = cell_pixels == 1 ? pixels.size() : ceil_div(pixels.size() - place, cell_pixels);
+  const Index first_column =
+      (backward_ ? pixels.begin / axes_[2].cell_size : pixels.begin * axes_[2].data_stride) +
+      phases_[place].first_offset;
+  work.first_inside = -first_column;
+  work.last_inside = data_space_[2] - 1 - first_column;
   work.filters = filters + phases_[place].filters_at;
   work.result = result + place * lanes_.channels;
   return work;
@@ -159,7 +173,7 @@ DepthwiseRow RowFilter::work_for(Index place, std::span<const FilterRow> rows, I
 
 // One description serves both passes, and each only reads the factor that it is given as constant.
 
-void RowFilter::slide(std::span<const FilterRow> rows, Index pixels, const float* filters,
+void RowFilter::slide(std::span<const FilterRow> rows, Range pixels, const float* filters,
                       const RowTarget& target) const {
   for (Index place = 0; place < std::ssize(phases_); ++place) {
     DepthwiseRow work = work_for(place, rows, pixels, const_cast<float*>(filters), target.pixels);
@@ -169,7 +183,7 @@ void RowFilter::slide(std::span<const FilterRow> rows, Index pixels, const float
   }
 }
 
-void RowFilter::pair(std::span<const FilterRow> rows, Index pixels, const float* x, float* sums) const {
+void RowFilter::pair(std::span<const FilterRow> rows, Range pixels, const float* x, float* sums) const {
   for (Index place = 0; place < std::ssize(phases_); ++place)
     phases_[place].loops->pair(work_for(place, rows, pixels, sums, const_cast<float*>(x)));
 }

@@ -31,6 +31,8 @@ class RowFilter {
   [[nodiscard]] Range data_columns(Range cells) const;
   /// Going forward, the rows of the data that these rows of the result read, and those between them.
   [[nodiscard]] Range data_rows(Range rows) const;
+  /// Whether sliding reads nothing outside the tensor's own rows, so that they can be used where they lie.
+  [[nodiscard]] bool needs_no_padding() const;
   /// Pairing needs zeros in the row of x up to a multiple of this many pixels.
   [[nodiscard]] Index pixels_together() const { return fold_; }
 
@@ -57,11 +59,12 @@ class RowFilter {
 
   /// Whether `slide` can apply this epilogue, which may be null.
   [[nodiscard]] bool takes(const Epilogue* epilogue) const;
-  /// Makes `pixels` pixels. Without an epilogue, it may write up to `pixels_together` more.
-  void slide(std::span<const FilterRow> rows, Index pixels, const float* filters,
+  /// Makes some pixels, from the start of a cell on. Without an epilogue, it may write up to
+  /// `pixels_together` more.
+  void slide(std::span<const FilterRow> rows, Range pixels, const float* filters,
              const RowTarget& target) const;
   /// Adds to the sums for the weights' gradient.
-  void pair(std::span<const FilterRow> rows, Index pixels, const float* x, float* sums) const;
+  void pair(std::span<const FilterRow> rows, Range pixels, const float* x, float* sums) const;
 
  private:
   /// The work for the pixel at one place in every cell.
@@ -69,12 +72,13 @@ class RowFilter {
     const DepthwiseLoops* loops = nullptr;
     DepthwiseRow row;
     Index filters_at = 0;
+    Index first_offset = 0;  ///< Of the first tap, in pixels.
   };
 
   void place_channels(Index groups, const Simd& simd);
   void plan_phases(Index data_channels, const Simd& simd);
   [[nodiscard]] Index row_floats() const { return lanes_.sources * axes_[2].kernel * vector_lanes_; }
-  [[nodiscard]] DepthwiseRow work_for(Index place, std::span<const FilterRow> rows, Index pixels,
+  [[nodiscard]] DepthwiseRow work_for(Index place, std::span<const FilterRow> rows, Range pixels,
                                       float* filters, float* result) const;
   /// Calls `visit(offset in the tensor, offset in the packed filters)` for each packed weight.
   template <class Visit>
