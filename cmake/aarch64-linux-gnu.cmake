@@ -15,8 +15,6 @@ endforeach()
 
 if(CMAKE_SYSROOT)
   set(lamina_target_libraries ${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu)
-  # A tree that was only unpacked lacks the links by which Debian picks one build of OpenBLAS.
-  set(ENV{PKG_CONFIG_LIBDIR}
-    ${lamina_target_libraries}/openblas-openmp/pkgconfig:${lamina_target_libraries}/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)
+  set(ENV{PKG_CONFIG_LIBDIR} ${lamina_target_libraries}/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)
   set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
 endif()

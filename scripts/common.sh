@@ -10,7 +10,7 @@ library_packages=(
   libfmt-dev libyaml-cpp-dev nlohmann-json3-dev libunistring-dev zlib1g-dev
   libexif-dev libjpeg-dev libpng-dev libstb-dev libwebp-dev libfontconfig-dev
   libonnx-dev libprotobuf-dev
-  libhwy-dev libopenblas-openmp-dev
+  libhwy-dev
 )
 build_packages=(
   cmake g++ ninja-build pkg-config "${library_packages[@]}"

@@ -332,6 +332,10 @@ void add_chain_cases(CaseTable& table) {
   add_chains(table, {{2, 100, 5, 5}, 24, 1});
   add_chains(table, {{3, 16, 21}, 16});
   add_chains(table, {{1, 8, 4, 5, 4}, 12});
+  // Threads divide the filters, and a deep sum waits unfinished before the maps after it.
+  const Geometry deep{{1, 530, 3, 5}, 70, 1};
+  add_backward(table, "deep residual", folded_layer<true, false>, deep);
+  add_backward(table, "deep norm conv norm", norm_conv_norm, deep);
   add_backward(table, "deep norm conv norm", norm_conv_norm, {{2, 512, 8, 8}, 256});
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 32});
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 17, 3, 2});

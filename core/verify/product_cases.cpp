@@ -145,6 +145,20 @@ void add_narrow_groups(CaseTable& table) {
   add_conv(table, {1, 4, 6, 19}, 2, square_window(2, 3, 1, 1), 2);
 }
 
+/// Sizes at which a product is cut up for caches and threads.
+void add_large_products(CaseTable& table) {
+  const Window pointwise = square_window(2, 1);
+  // Few pixels and many filters, which the threads then divide, with sums too deep to take at once.
+  add_conv(table, {1, 601, 5, 3}, 83, pointwise);
+  add_conv(table, {1, 48, 5, 5}, 544, pointwise);
+  add_conv(table, {3, 130, 7, 9}, 134, square_window(2, 1, 2));
+  add_conv(table, {2, 66, 5, 5}, 70, dilated(square_window(2, 3, 2, 2), {1, 2}), 2);
+  add_conv(table, {2, 272, 13, 11}, 64, pointwise);
+  // Several blocks for each thread.
+  add_conv(table, {3, 33, 25, 23}, 50, pointwise);
+  add_conv(table, {2, 32, 27, 29}, 48, pointwise);
+}
+
 void add_random_conv(CaseTable& table, Index axes) {
   const Index groups = table.pick_from({1, 1, 1, 2, 3});
   const Shape widths = axes < 3 && groups == 1 ? Shape{1, 3, 8, 17, 32, 100} : Shape{1, 3, 8, 17};
@@ -187,6 +201,7 @@ void add_matmul(CaseTable& table, const Shape& a_shape, const Shape& b_shape) {
 void add_conv_cases(CaseTable& table) {
   add_three_by_three(table);
   add_common_layers(table);
+  add_large_products(table);
   add_narrow_groups(table);
   for (Index i = 0; i < 30; ++i) add_random_conv(table, 1 + i % 3);
 }
@@ -224,6 +239,8 @@ void add_matmul_cases(CaseTable& table) {
   add_matmul(table, {17, 1}, {1, 3});
   add_matmul(table, {3, 5000}, {5000, 8});
   add_matmul(table, {130, 67}, {67, 129});
+  add_matmul(table, {7, 301}, {301, 67});
+  add_matmul(table, {2, 600}, {600, 128});
   add_matmul(table, {3, 5, 17}, {3, 17, 8});
   add_matmul(table, {2, 1, 5, 7}, {1, 3, 7, 9});
   const Index rows = table.pick(1, 70);

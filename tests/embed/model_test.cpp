@@ -1,5 +1,4 @@
 #include <nlohmann/json.hpp>
-#include <omp.h>
 
 #include <lamina/layer.hpp>
 
@@ -183,12 +182,6 @@ BOOST_AUTO_TEST_CASE(a_program_may_register_its_own_layer) {
                 {.weights = file, .overrides = {"model.layers.1=twice"}, .register_with = add_twice});
   const HostTensor x = random_tensor({1, 2}, 0);
   BOOST_TEST(doubled.predict(x).values().at(0) == 2 * Model(file).predict(x).values().at(0));
-}
-
-BOOST_AUTO_TEST_CASE(the_programs_own_openmp_setting_is_left_alone) {
-  omp_set_num_threads(3);
-  std::ignore = Model(classifier(), {.backends = {"cpu"}}).predict(noise(16, 16));
-  BOOST_TEST(omp_get_max_threads() == 3);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

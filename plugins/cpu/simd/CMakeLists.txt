@@ -1,5 +1,6 @@
 set(sources
   depthwise.cpp
+  dots.cpp
   packing.cpp
   product.cpp
   simd.cpp

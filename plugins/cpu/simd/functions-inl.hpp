@@ -56,7 +56,6 @@ HWY_INLINE V hash(V counter, V key) {
   std::array<std::uint32_t, lanes> keys{};
   hn::StoreU(as_words(counter), Words(), counters.data());
   hn::StoreU(as_words(key), Words(), keys.data());
-#pragma omp simd
   for (Index lane = 0; lane < lanes; ++lane) counters[lane] = hash_words(counters[lane], keys[lane]);
   return hn::BitCast(Floats(), hn::LoadU(Words(), counters.data()));
 }

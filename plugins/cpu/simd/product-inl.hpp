@@ -104,10 +104,20 @@ HWY_INLINE Tile<Rows, Width> sum_tile(const Product& product, Slice& slice, Inde
   return sums;
 }
 
+template <int Rows, int Width>
+HWY_INLINE void fetch_tile(const float* c, const Index* rows) {
+#pragma GCC unroll 8
+  for (int r = 0; r < Rows; ++r) {
+    for (Index column = 0; column < Width * lanes; column += line_floats)
+      __builtin_prefetch(c + rows[r] + column);
+  }
+}
+
 template <class Terms, int Rows, int Width>
 HWY_NOINLINE void multiply_tiles(const Product& product, Slice& slice, Index row, Index tiles) {
   const Index last_lanes = slice.columns - (Width - 1) * lanes;
   for (; tiles > 0; --tiles, row += Rows) {
+    if (product.c_streams) fetch_tile<Rows, Width>(slice.c, product.c_rows + row);
     Tile<Rows, Width> sums = sum_tile<Terms, Rows, Width>(product, slice, row);
     TilePlace place{0, product.c_rows + row, last_lanes};
     if (slice.accumulate) add_tile<Rows, Width>(sums, slice.c, place);

@@ -31,6 +31,8 @@ struct Product {
   const Index* c_rows = nullptr;
   Index c_panel = 0;
   bool accumulate = false;
+  /// C is in no nearby cache, so each tile of it is fetched while its sums are taken.
+  bool c_streams = false;
 
   /// If there is one, the sums go through it to its tensor, and C holds only unfinished ones. Its tensors lie
   /// as C does from `first_element` on, and must be f32 unless the product is one of pairs.

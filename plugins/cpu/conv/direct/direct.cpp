@@ -8,6 +8,7 @@
 #include "conv/direct/slide.hpp"
 #include "conv/direct/split.hpp"
 #include "conv/direct/weight_grad.hpp"
+#include "shares.hpp"
 
 namespace lamina::cpu {
 namespace {
@@ -25,17 +26,6 @@ ConvProblem oriented(ConvProblem problem) {
 /// Pairs of channels save nothing where a group has only one.
 bool uses_pairs(const ConvProblem& problem, const CpuDevice& device) {
   return device.precision() == Precision::bf16 && problem.data.shape[1] > problem.conv.groups;
-}
-
-/// Calls `visit(panel, rows)` for one worker's share of all the rows of all the panels.
-template <class Visit>
-void for_each_share(const DirectFilters& filters, Index rows, Index worker, Index workers, Visit visit) {
-  const Range mine = Range{0, std::ssize(filters.panels()) * rows}.share(worker, workers);
-  for (Index first = mine.begin; first < mine.end;) {
-    const Range part{first % rows, std::min(rows, first % rows + mine.end - first)};
-    visit(filters.panels()[first / rows], part);
-    first += part.size();
-  }
 }
 
 class DirectKernel final : public ConvKernel {
@@ -213,27 +203,27 @@ class DirectKernel final : public ConvKernel {
   }
 
   void add_share_of_sums(Index worker) const {
-    const DirectFilters& gradient = weight_grad_->sums();
-    for_each_share(gradient, gradient.rows(), worker, split_.workers, [&](const auto& panel, Range rows) {
-      for (Index number = 0; number < bands_->blocks(); ++number)
-        weight_grad_->multiply(bands_->block(number), buffers(number), panel, rows, sums(0), number > 0,
-                               nullptr);
-    });
+    const std::span panels = weight_grad_->sums().panels();
+    const auto add = [&](Index panel, Range rows) {
+      for (Index number = 0; number < bands_->blocks(); ++number) {
+        weight_grad_->multiply(bands_->block(number), buffers(number), panels[panel], rows, sums(0),
+                               number > 0, nullptr);
+      }
+    };
+    for_each_share(std::ssize(panels), weight_grad_->sums().rows(), worker, split_.workers, add);
   }
 
-  /// Cells are numbered as if every block were of full size.
   void slide_share_of_filters(Index worker) const {
-    const Index full = bands_->rows_in_block() * bands_->cells_across();
-    for_each_share(slide_->filters(), bands_->blocks() * full, worker, split_.workers,
-                   [&](const auto& panel, Range all) {
-                     for (Index number = all.begin / full; number * full < all.end; ++number) {
-                       const Block block = bands_->block(number);
-                       const Range cells{std::max<Index>(all.begin - number * full, 0),
-                                         std::min(all.end - number * full, block.rows * block.columns)};
-                       if (cells.size() > 0)
-                         slide_->multiply(block, buffers(number), panel, cells, true, nullptr);
-                     }
-                   });
+    const std::span panels = slide_->filters().panels();
+    const Index blocks = bands_->blocks();
+    const auto multiply = [&](Index piece, Range cells) {
+      const Block block = bands_->block(piece % blocks);
+      cells.end = std::min(cells.end, block.rows * block.columns);
+      if (cells.size() > 0)
+        slide_->multiply(block, buffers(piece % blocks), panels[piece / blocks], cells, true, nullptr);
+    };
+    for_each_share(std::ssize(panels) * blocks, bands_->rows_in_block() * bands_->cells_across(), worker,
+                   split_.workers, multiply);
   }
 
   bool pairs_;

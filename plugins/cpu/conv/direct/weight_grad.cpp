@@ -56,6 +56,7 @@ void WeightGrad::multiply(const Block& block, const float* buffers, const Direct
          .c = sums + panel.at,
          .c_rows = &sum_rows_[part.begin],
          .accumulate = accumulate,
+         .c_streams = true,
          .prefetch = prefetch});
   }
 }
