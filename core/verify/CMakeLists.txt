@@ -1,5 +1,5 @@
-set(case_tables chain_cases.cpp copy_cases.cpp graph_json.cpp layer_cases.cpp map_cases.cpp precision.cpp
-                product_cases.cpp reduce_cases.cpp sampling_cases.cpp)
+set(case_tables activation_cases.cpp chain_cases.cpp copy_cases.cpp graph_json.cpp layer_cases.cpp map_cases.cpp
+                precision.cpp product_cases.cpp reduce_cases.cpp sampling_cases.cpp)
 target_sources(lamina PRIVATE
   case_file.cpp cases.cpp child_process.cpp conformance.cpp fragment.cpp isolation.cpp sensitivity.cpp tensors.cpp
   trial.cpp ${case_tables}

@@ -10,7 +10,7 @@ namespace lamina::verify {
 CaseTable::CaseTable(std::uint64_t seed, bool long_set) : bits_(seed) {
   for (const auto add_cases :
        {add_conv_cases, add_matmul_cases, add_pool_cases, add_resample_cases, add_map_cases, add_reduce_cases,
-        add_copy_cases, add_gather_cases, add_chain_cases}) {
+        add_copy_cases, add_gather_cases, add_chain_cases, add_activation_cases}) {
     add_cases(*this);
   }
   if (long_set) add_benchmark_conv_cases(*this);

@@ -45,6 +45,7 @@ void add_reduce_cases(CaseTable& table);
 void add_copy_cases(CaseTable& table);
 void add_gather_cases(CaseTable& table);
 void add_chain_cases(CaseTable& table);
+void add_activation_cases(CaseTable& table);
 
 /// Every element type, and a range that shows its limits.
 inline constexpr std::array<std::pair<DType, Interval>, 7> element_types = {{{DType::f32, {-300, 300}},

@@ -26,6 +26,7 @@ class GatherKernel final : public Kernel {
  public:
   GatherKernel(const Node& node, const CpuDevice& device)
       : device_(&device),
+        copy_(device.simd()),
         dtype_(node.inputs[0].dtype),
         shape_(node.inputs[0].shape, node.as<Gather>()->axis, node.inputs[1]) {}
 
@@ -42,13 +43,14 @@ class GatherKernel final : public Kernel {
       for (Index row = mine.begin; row < mine.end; ++row) {
         const Index source =
             row / shape_.picks * shape_.extent + shape_.position(indices[row % shape_.picks]);
-        copy_run({dtype_, x, source * shape_.inner}, {dtype_, y, row * shape_.inner}, shape_.inner);
+        copy_({dtype_, x, source * shape_.inner}, {dtype_, y, row * shape_.inner}, shape_.inner);
       }
     });
   }
 
  private:
   const CpuDevice* device_;
+  Copier copy_;
   DType dtype_;
   Indexing shape_;
 };

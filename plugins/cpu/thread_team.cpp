@@ -3,6 +3,7 @@
 #include <chrono>
 #include <system_error>
 
+#include <hwy/cache_control.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -119,6 +120,7 @@ void ThreadTeam::run(Index count, Task task) noexcept {
   const Index members = std::min(count, members_);
   if (members <= 1 || busy_.exchange(true, std::memory_order_acquire)) {
     for (Index number = 0; number < count; ++number) task.call(task.closure, number);
+    hwy::FlushStream();
     return;
   }
   if (process_ == 0) start_threads();
@@ -140,6 +142,7 @@ void ThreadTeam::run(Index count, Task task) noexcept {
   for (Index member = 1; member < members; ++member) {
     if (seats_[member].claim(round_, vacant)) work(member);
   }
+  hwy::FlushStream();
   for (Seat& seat : others) seat.await_end(round_);
   busy_.store(false, std::memory_order_release);
 }
@@ -163,6 +166,7 @@ void ThreadTeam::serve(Index member) {
       seat.await_change(state);
     } else if (seat.claim(round, working)) {
       work(member);
+      hwy::FlushStream();
       if (seat.state.exchange(round + vacant) == round + awaited) seat.state.notify_one();
     }
   }

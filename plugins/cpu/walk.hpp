@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device.hpp"
+#include "simd/plane.hpp"
 
 namespace lamina::cpu {
 
@@ -33,10 +34,24 @@ class Walk {
   /// The strides within a run.
   [[nodiscard]] const Offsets& steps() const { return loops_.back().strides; }
 
+  /// The strides from one run to the next.
+  [[nodiscard]] Offsets pitches() const { return loops_.size() > 1 ? loops_.rbegin()[1].strides : Offsets{}; }
+
   /// Calls `visit(offsets, done, length)` for each run of the innermost loop within `turns`; `done` counts
   /// the turns before that run, from the start of the range. The outermost loop may run past its extent.
   template <class Visit>
   void for_each_run(Range turns, Visit visit) const {
+    for_each_plane(turns, [&, pitch = pitches()](Offsets offsets, Index done, Index length, Index runs) {
+      for (Index run = 0; run < runs; ++run) {
+        visit(std::as_const(offsets), done + run * length, length);
+        for (std::size_t i = 0; i < Count; ++i) offsets[i] += pitch[i];
+      }
+    });
+  }
+
+  /// The same, but calls `visit(offsets, done, length, runs)` once for evenly spaced whole runs.
+  template <class Visit>
+  void for_each_plane(Range turns, Visit visit) const {
     // Every loop has at least two turns, so no tensor can have more loops than this.
     std::array<Index, 48> position;
     Offsets offsets{};
@@ -45,17 +60,23 @@ class Walk {
       position[loop] += by;
       for (std::size_t i = 0; i < Count; ++i) offsets[i] += by * loops_[loop].strides[i];
     };
+    const auto at_most_the_rest = [&](Index loop, Index wanted) {
+      return loop > 0 ? std::min(wanted, loops_[loop].extent - position[loop]) : wanted;
+    };
+    if (turns.size() <= 0) return;
     for (Index loop = innermost, rest = turns.begin; loop >= 0; rest /= loops_[loop--].extent) {
       position[loop] = 0;
       move(loop, rest % loops_[loop].extent);
     }
     for (Index done = 0; done < turns.size();) {
-      Index length = turns.size() - done;
-      if (innermost > 0) length = std::min(length, loops_[innermost].extent - position[innermost]);
-      visit(std::as_const(offsets), done, length);
-      done += length;
-      move(innermost, length);
-      for (Index loop = innermost; loop > 0 && position[loop] == loops_[loop].extent; --loop) {
+      const Index length = at_most_the_rest(innermost, turns.size() - done);
+      const bool whole = innermost > 0 && length == loops_[innermost].extent;
+      const Index runs = whole ? at_most_the_rest(innermost - 1, (turns.size() - done) / length) : 1;
+      visit(std::as_const(offsets), done, length, runs);
+      done += runs * length;
+      Index loop = whole ? innermost - 1 : innermost;
+      move(loop, whole ? runs : length);
+      for (; loop > 0 && position[loop] == loops_[loop].extent; --loop) {
         move(loop, -position[loop]);
         move(loop - 1, 1);
       }
@@ -72,16 +93,21 @@ class Walk {
   std::vector<Loop> loops_;
 };
 
-/// Evenly spaced elements of one type.
-template <class Byte>
-struct Run {
-  DType dtype = DType::f32;
-  Byte* data = nullptr;
-  Index offset = 0;
-  Index step = 1;
-};
+/// Whether a `Walk` describes it and the vector loops load it.
+[[nodiscard]] constexpr bool is_walkable(Layout layout) {
+  return layout.strided() && !layout.texture && layout.encoding != Encoding::f16;
+}
 
-/// Copies elements from one run to another, converting their type.
-void copy_run(const Run<const std::byte>& source, const Run<std::byte>& target, Index length);
+/// Copies runs of elements, converting their type.
+class Copier {
+ public:
+  explicit Copier(const Simd& simd) : move_(planes_for(simd.set)) {}
+
+  void operator()(const Runs<const std::byte>& source, const Runs<std::byte>& target, Index length,
+                  Index runs = 1) const;
+
+ private:
+  MovePlane move_;
+};
 
 }  // namespace lamina::cpu

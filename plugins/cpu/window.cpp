@@ -13,7 +13,8 @@ const Node& window_part(const Node& node) {
 }
 
 Combine combination(const Node& part) {
-  if (const auto* pool = part.as<Pool>()) return pool->kind == PoolKind::max ? Combine::max : Combine::blend;
+  if (const auto* pool = part.as<Pool>(); pool != nullptr && pool->kind == PoolKind::max)
+    return part.outputs.size() > 1 ? Combine::winner : Combine::max;
   return part.inputs.size() > 1 ? Combine::route : Combine::blend;
 }
 
@@ -40,12 +41,19 @@ class WindowKernel final : public Kernel {
         rank_(window_part(node).inputs[0].rank()) {}
 
   [[nodiscard]] std::string variant() const override {
-    constexpr std::array names = {"window blend", "window max", "window route"};
+    constexpr std::array names = {"window blend", "window max", "window max", "window route"};
     return names.at(static_cast<std::size_t>(how_));
   }
 
   [[nodiscard]] std::optional<Layout> layout(const Value& operand) const override {
-    return operand.rank() == rank_ ? Layout::channels_last() : Layout::plain();
+    if (operand.rank() != rank_) return Layout::plain();
+    // Its ports take whatever the convolutions around it store.
+    if (device_->precision() != Precision::fp32 && operand.dtype == DType::f32) return {};
+    return Layout::channels_last();
+  }
+
+  [[nodiscard]] bool takes(const Value& /*operand*/, Layout layout) const override {
+    return is_walkable(layout);
   }
 
   Resources prepare(const Node& node) override {
@@ -66,9 +74,13 @@ class WindowKernel final : public Kernel {
     }
     WorkspaceLayout layout;
     input_floats_ = round_up(reader_->extents().width() * channels(), line_floats) + line_floats;
-    layout.reserve(kept_rows * input_floats_ * (winners_in_ ? 2 : 1));
-    result_at_ = layout.reserve(writer_->extents().width() * channels());
-    winners_at_ = layout.reserve(writer_->extents().width() * channels());
+    layout.reserve(reader_->is_bare() ? 0 : kept_rows * input_floats_);
+    result_at_ = layout.reserve(writer_->is_bare() ? 0 : writer_->extents().width() * channels());
+    // Taking the columns first makes a window cost the sum of its sides, not their product.
+    const Index taps_across = std::ssize(taps_[2].taps);
+    is_separated_ = (how_ == Combine::max || how_ == Combine::blend) &&
+                    kept_rows * taps_across > (kept_rows + 2) * reader_->extents().width() + taps_across;
+    columns_at_ = layout.reserve(is_separated_ ? input_floats_ : 0);
     worker_floats_ = layout.floats();
     return {.workspace_bytes = bytes_of(worker_floats_ * std::ssize(workers_))};
   }
@@ -98,21 +110,34 @@ class WindowKernel final : public Kernel {
     return arguments.workspace.data<float>() + worker * worker_floats_;
   }
 
-  /// An input row, which is read only if the last output row did not leave it in the workspace.
+  /// An input row. If it must pass through a map, the last output row may have left it in the workspace.
   TapRow input_row(const Arguments& arguments, Index worker, Index image, const Tap& z, const Tap& y) {
     const Extents& in = reader_->extents();
     const Index start = in.row_start(image, z.position, y.position);
-    const Index place = z.position % reach_[0] * reach_[1] + y.position % reach_[1];
-    float* pixels = workspace(arguments, worker) + place * input_floats_ * (winners_in_ ? 2 : 1);
-    auto* winners = reinterpret_cast<std::int32_t*>(pixels + input_floats_);
-    if (std::exchange(workers_[worker].kept[place], start) != start) {
-      reader_->read(worker, {start, start + in.width()}, pixels);
-      if (winners_in_) {
-        std::copy_n(arguments.inputs[*winners_in_].data<std::int32_t>() + start * channels(),
-                    in.width() * channels(), winners);
-      }
+    TapRow row{.weight = z.weight * y.weight, .first_index = in.row_start(0, z.position, y.position)};
+    if (winners_in_) row.winners = arguments.inputs[*winners_in_].data<std::int32_t>() + start * channels();
+    if (reader_->is_bare()) {
+      row.pixels = reader_->in_place() + start * channels();
+      return row;
     }
-    return {pixels, winners, z.weight * y.weight, in.row_start(0, z.position, y.position)};
+    const Index place = z.position % reach_[0] * reach_[1] + y.position % reach_[1];
+    float* pixels = workspace(arguments, worker) + place * input_floats_;
+    if (std::exchange(workers_[worker].kept[place], start) != start)
+      reader_->read(worker, {start, start + in.width()}, pixels);
+    row.pixels = pixels;
+    return row;
+  }
+
+  /// Makes several rows into one, as if each were a single pixel.
+  void combine_columns(std::vector<TapRow>& rows, float* columns) const {
+    static constexpr std::array<Index, 2> one_pixel = {0, 1};
+    static constexpr Tap whole{0, 1};
+    combine_(how_, {.rows = rows,
+                    .tap_starts = one_pixel,
+                    .taps = &whole,
+                    .channels = reader_->extents().width() * channels(),
+                    .result = columns});
+    rows.assign(1, {.pixels = columns, .weight = 1});
   }
 
   void make_row(const Arguments& arguments, Index worker, Index row) {
@@ -125,21 +150,20 @@ class WindowKernel final : public Kernel {
     for (const Tap& plane : taps_[0].of(z)) {
       for (const Tap& line : taps_[1].of(y)) rows.push_back(input_row(arguments, worker, image, plane, line));
     }
-    const WindowRow work{
-        .rows = rows,
-        .tap_starts = taps_[2].starts,
-        .taps = taps_[2].taps.data(),
-        .channels = channels(),
-        .first_index = out.row_start(0, z, y),
-        .result = workspace(arguments, worker) + result_at_,
-        .winners = reinterpret_cast<std::int32_t*>(workspace(arguments, worker) + winners_at_)};
-    combine_(how_, work);
+    if (is_separated_ && rows.size() > 1) combine_columns(rows, workspace(arguments, worker) + columns_at_);
     const Range pixels{row * out.width(), (row + 1) * out.width()};
-    writer_->write(worker, pixels, work.result);
-    if (winners_out_) {
-      std::copy_n(work.winners, pixels.size() * channels(),
-                  arguments.outputs[*winners_out_].data<std::int32_t>() + pixels.begin * channels());
-    }
+    const Index start = pixels.begin * channels();
+    float* result =
+        writer_->is_bare() ? writer_->in_place() + start : workspace(arguments, worker) + result_at_;
+    combine_(how_, {.rows = rows,
+                    .tap_starts = taps_[2].starts,
+                    .taps = taps_[2].taps.data(),
+                    .channels = channels(),
+                    .first_index = out.row_start(0, z, y),
+                    .result = result,
+                    .winners = winners_out_ ? arguments.outputs[*winners_out_].data<std::int32_t>() + start
+                                            : nullptr});
+    if (!writer_->is_bare()) writer_->write(worker, pixels, result);
   }
 
   const CpuDevice* device_;
@@ -155,7 +179,8 @@ class WindowKernel final : public Kernel {
   std::vector<Worker> workers_;
   Index input_floats_ = 0;
   Index result_at_ = 0;
-  Index winners_at_ = 0;
+  bool is_separated_ = false;
+  Index columns_at_ = 0;
   Index worker_floats_ = 0;
 };
 

@@ -3,7 +3,7 @@ target_sources(lamina_cpu PRIVATE
   ports.cpp
   simple_map.cpp
   strip_code.cpp
-  strip_loops.cpp
+  strip_idioms.cpp
   strip_map.cpp
   strip_plan.cpp
   totals.cpp)

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "kernels.hpp"
 #include "maps/strip_map.hpp"
 
@@ -10,7 +12,7 @@ Layout common_order(const Node& node) {
   int votes = 0;
   for (const auto* operands : {&node.inputs, &node.outputs}) {
     for (const Value& operand : *operands) {
-      if (operand.shape == domain) votes += operand.layout == Layout::channels_last() ? 1 : -1;
+      if (operand.shape == domain) votes += operand.layout.order() == Layout::channels_last() ? 1 : -1;
     }
   }
   return votes > 0 ? Layout::channels_last() : Layout::plain();
@@ -22,6 +24,9 @@ class MapKernel final : public Kernel {
 
   [[nodiscard]] std::string variant() const override { return "strips"; }
   [[nodiscard]] std::optional<Layout> layout(const Value& /*operand*/) const override { return {}; }
+  [[nodiscard]] bool takes(const Value& /*operand*/, Layout layout) const override {
+    return is_walkable(layout);
+  }
 
   Resources prepare(const Node& node) override {
     const Map& map = *node.as<Map>();
@@ -34,15 +39,15 @@ class MapKernel final : public Kernel {
     }
     map_ = std::make_unique<StripMap>(StripPlan(node, node, {.order = common_order(node)}, device_->simd()),
                                       workers_);
+    unit_ = std::lcm(map_->unit(), line_floats);
     return {};
   }
 
   void run(const Arguments& arguments) override {
-    const Index unit = map_->width();
     map_->begin(arguments);
     device_->parallel(workers_, [&](Index worker) {
-      const Range mine = Range{0, ceil_div(size_, unit)}.share(worker, workers_);
-      map_->sweep(worker, {mine.begin * unit, std::min(mine.end * unit, size_)});
+      const Range mine = Range{0, ceil_div(size_, unit_)}.share(worker, workers_);
+      map_->sweep(worker, {mine.begin * unit_, std::min(mine.end * unit_, size_)});
     });
     map_->end();
   }
@@ -50,6 +55,7 @@ class MapKernel final : public Kernel {
  private:
   const CpuDevice* device_;
   Index size_ = 0;
+  Index unit_ = 1;  ///< Of the workers' shares.
   int workers_ = 1;
   std::unique_ptr<StripMap> map_;
 };

@@ -1,6 +1,11 @@
 #include "maps/strip_code.hpp"
 
+#include <map>
+#include <optional>
 #include <set>
+#include <utility>
+
+#include "maps/strip_idioms.hpp"
 
 namespace lamina::cpu {
 namespace {
@@ -62,13 +67,27 @@ Forms forms_of(Opcode opcode) {
   }
 }
 
-/// One way to get a value: an action on `held`, with the other operands from memory. -1 is no operand.
-struct Recipe {
-  Action action;
-  int held;
-  int x = -1;
-  int y = -1;
-};
+/// Renumbers the temporaries so that few are in the cache at once, and returns how many remain.
+int share_temporaries(std::vector<StripStep>& steps, int first_temporary) {
+  std::vector<int*> uses;
+  std::map<int, std::size_t> last_uses;
+  for (StripStep& step : steps) {
+    for (int* slot : {&step.x.slot, &step.y.slot}) {
+      if (*slot < first_temporary) continue;
+      last_uses[*slot] = uses.size();
+      uses.push_back(slot);
+    }
+  }
+  std::vector<int> holders;  // For each new temporary, the old one in it.
+  for (std::size_t use = 0; use < uses.size(); ++use) {
+    auto holder = std::ranges::find(holders, *uses[use]);
+    if (holder == holders.end())
+      holder = std::ranges::find_if(holders, [&](int old) { return last_uses[old] < use; });
+    if (holder == holders.end()) holder = holders.insert(holder, 0);
+    *holder = std::exchange(*uses[use], first_temporary + static_cast<int>(holder - holders.begin()));
+  }
+  return static_cast<int>(holders.size());
+}
 
 /// Every value is first given a temporary; those that are never read back are dropped at the end.
 class Generator {
@@ -76,7 +95,7 @@ class Generator {
   Generator(const Program& program, const StripOperands& operands)
       : program_(&program),
         operands_(&operands),
-        places_(operands.leaves),
+        places_(program.instructions.size()),
         uses_(program.instructions.size()),
         delivered_(program.results.size()),
         next_slot_(operands.first_temporary) {
@@ -84,6 +103,9 @@ class Generator {
       for (int i = 0; i < arity(instruction.opcode); ++i) ++uses_[instruction.operands[i]];
     }
     for (const int result : program.results) ++uses_[result];
+    for (const auto& [value, leaf] : operands.leaves) {
+      if (!leaf.is_bf16) places_[value] = leaf.operand;
+    }
   }
 
   std::vector<StripStep> run() {
@@ -105,6 +127,7 @@ class Generator {
   }
 
   [[nodiscard]] std::vector<Recipe> recipes(int value) const {
+    if (std::vector<Recipe> ways = idiom_recipes(*program_, value); !ways.empty()) return ways;
     const Opcode opcode = instruction(value).opcode;
     const auto [a, b, c] = instruction(value).operands;
     const auto fused = [&](int product, int term, Action on_factor, Action on_term) {
@@ -118,10 +141,6 @@ class Generator {
     if (opcode == Opcode::subtract && foldable(b, Opcode::multiply)) {
       return fused(b, a, Action::multiply_take, Action::subtract_product);
     }
-    if (opcode == Opcode::select && foldable(a, Opcode::less) &&
-        instruction(c) == Instruction{.constant = 0}) {
-      return {{Action::gate, instruction(a).operands[1], instruction(a).operands[0], b}};
-    }
     const Forms forms = forms_of(opcode);
     std::vector<Recipe> ways = {{forms.first, a, b, c}};
     if (forms.second) ways.push_back({*forms.second, b, a});
@@ -132,9 +151,9 @@ class Generator {
     return value < 0 ? StripOperand{} : places_[value].value_or(StripOperand{});
   }
 
-  void emit(Action action, StripOperand x, StripOperand y = {}) {
-    steps_.push_back({{action, x.rowwise, y.rowwise}, x.slot, y.slot});
-  }
+  [[nodiscard]] bool is_leaf(int value) const { return operands_->leaves.contains(value); }
+
+  void emit(Action action, StripOperand x, StripOperand y = {}) { steps_.push_back({action, x, y}); }
 
   void hold(int value) {
     if (held_ != value) emit(Action::load, place(value));
@@ -152,16 +171,21 @@ class Generator {
     for (const int operand : {ways[0].y, ways[0].x, ways[0].held}) {
       if (operand >= 0) evaluate(operand);
     }
-    const Recipe best = *std::ranges::min_element(
-        ways, {}, [&](const Recipe& way) { return std::pair(way.held != held_, place(way.held).rowwise); });
+    const Recipe best = *std::ranges::min_element(ways, {}, [&](const Recipe& way) {
+      return std::pair(way.held != held_, place(way.held).motion == Motion::repeated);
+    });
     hold(best.held);
     return best;
   }
 
   void evaluate(int value) {
     if (places_[value]) return;
-    const Recipe recipe = set_up(recipes(value));
-    emit(recipe.action, place(recipe.x), place(recipe.y));
+    if (is_leaf(value)) {
+      emit(Action::load_bf16, operands_->leaves.at(value).operand);
+    } else {
+      const Recipe recipe = set_up(recipes(value));
+      steps_.push_back({recipe.action, place(recipe.x), place(recipe.y), recipe.low, recipe.high});
+    }
     held_ = value;
     spill(value);
     deliver(value, !operands_->in_place);
@@ -169,7 +193,7 @@ class Generator {
 
   void produce(int value) {
     const auto output = std::ranges::find(program_->results, value) - program_->results.begin();
-    if (operands_->results[output].summed && foldable(value, Opcode::multiply)) {
+    if (operands_->results[output].action == Action::sum && foldable(value, Opcode::multiply)) {
       const auto [a, b, unused] = instruction(value).operands;
       const Action action = a == b ? Action::sum_squares : Action::sum_products;
       const Recipe recipe = set_up({{action, a, -1, b}, {action, b, -1, a}});
@@ -178,7 +202,7 @@ class Generator {
       return;
     }
     // An input that is passed through could be overwritten before its turn came.
-    if (operands_->in_place && operands_->leaves[value]) spill(value);
+    if (operands_->in_place && is_leaf(value) && places_[value]) spill(value);
     evaluate(value);
     deliver(value, !operands_->in_place);
   }
@@ -186,11 +210,12 @@ class Generator {
   void deliver(int value, bool may_store) {
     for (std::size_t output = 0; output < delivered_.size(); ++output) {
       const StripResult& result = operands_->results[output];
-      if (program_->results[output] != value || delivered_[output] || !(result.summed || may_store)) continue;
+      const bool reduces = result.action >= Action::sum;
+      if (program_->results[output] != value || delivered_[output] || !(reduces || may_store)) continue;
       hold(value);
-      emit(result.summed ? Action::sum : Action::store, result.target);
+      emit(result.action, result.target);
       delivered_[output] = true;
-      if (!result.summed && !operands_->leaves[value]) places_[value] = result.target;
+      if (result.action == Action::store && !is_leaf(value)) places_[value] = result.target;
     }
   }
 
@@ -198,10 +223,10 @@ class Generator {
   std::vector<StripStep> finish() {
     std::set<int> read;
     for (const StripStep& step : steps_) {
-      if (step.link.action != Action::store) read.insert({step.x, step.y});
+      if (step.action != Action::store) read.insert({step.x.slot, step.y.slot});
     }
     std::erase_if(steps_, [&](const StripStep& step) {
-      return step.x >= operands_->first_temporary && !read.contains(step.x);
+      return step.x.slot >= operands_->first_temporary && !read.contains(step.x.slot);
     });
     return std::move(steps_);
   }
@@ -218,8 +243,10 @@ class Generator {
 
 }  // namespace
 
-std::vector<StripStep> generate_steps(const Program& program, const StripOperands& operands) {
-  return Generator(program, operands).run();
+StripCode generate_code(const Program& program, const StripOperands& operands) {
+  StripCode code{Generator(program, operands).run()};
+  code.temporaries = share_temporaries(code.steps, operands.first_temporary);
+  return code;
 }
 
 }  // namespace lamina::cpu

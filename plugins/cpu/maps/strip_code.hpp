@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <map>
 
 #include <lamina/program.hpp>
 
@@ -8,26 +8,31 @@
 
 namespace lamina::cpu {
 
-struct StripOperand {
-  int slot = 0;
-  bool rowwise = false;
+/// Where the value of an instruction that reads no other is found.
+struct StripLeaf {
+  StripOperand operand;
+  bool is_bf16 = false;
 };
 
-/// Where one of a program's results goes.
+/// Where one of a program's results goes, and by which of the stores and reductions.
 struct StripResult {
   StripOperand target;
-  bool summed = false;  ///< Added to `target` over the rows, rather than stored.
+  Action action = Action::store;
 };
 
 struct StripOperands {
-  /// For each instruction that reads no other, where its value is found.
-  std::vector<std::optional<StripOperand>> leaves;
+  std::map<int, StripLeaf> leaves;  ///< By instruction.
   std::vector<StripResult> results;
   int first_temporary = 0;  ///< The slots from here on are free.
   bool in_place = false;    ///< Whether an output may lie on top of an input.
 };
 
+struct StripCode {
+  std::vector<StripStep> steps;
+  int temporaries = 0;
+};
+
 /// Translates a scalar program into steps.
-[[nodiscard]] std::vector<StripStep> generate_steps(const Program& program, const StripOperands& operands);
+[[nodiscard]] StripCode generate_code(const Program& program, const StripOperands& operands);
 
 }  // namespace lamina::cpu

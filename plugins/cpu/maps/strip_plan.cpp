@@ -2,16 +2,21 @@
 
 #include <numeric>
 
-#include "maps/strip_code.hpp"
-
 namespace lamina::cpu {
 namespace {
 
 using Content = Slot::Content;
 using Access = Slot::Access;
 
-/// An operand that needs wider rows than this to repeat in is staged, which keeps strips in the cache.
-constexpr Index widest_strip = 4096;
+/// An operand with a longer period than this is staged, which keeps rows in the cache.
+constexpr Index longest_period = 4096;
+/// So is one whose row would change more often than this.
+constexpr Index shortest_span = 512;
+/// A period is repeated to make whole cache lines, up to this length.
+constexpr Index longest_aligned_period = 1024;
+
+/// A result of this size will have left the caches before it is read, so it is not worth fetching its lines.
+constexpr Index least_uncached_bytes = Index{12} << 20;
 
 /// Describes the operands of one map as slots.
 class SlotMaker {
@@ -51,6 +56,9 @@ class SlotMaker {
     slot.reducer = map_->reducers[output];
     slot.size = value.size();
     if (slot.reducer != Reducer::none) slot.access = Access::staged;
+    // A map on its own mostly writes over an input, whose lines are in the cache already.
+    slot.bypasses_caches = node_ != outer_ && slot.access == Access::direct && slot.dtype == DType::f32 &&
+                           storage_bytes(value) >= least_uncached_bytes;
     if (slot.reducer == Reducer::argmax) {
       Shape reduced(axes_.size(), 1);
       for (const int axis : map_->axes) reduced[axis] = map_->domain[axis];
@@ -67,10 +75,11 @@ class SlotMaker {
   [[nodiscard]] Slot tensor(Content content, const Value& value, const std::vector<Value>& arguments) const {
     Slot slot{.content = content,
               .argument = position_of(value, arguments),
-              .dtype = value.dtype,
+              .dtype = stored_type(value),
               .walk = walk(broadcast_strides(value))};
     const bool in_order = slot.walk.loops().size() == 1 && value.size() == element_count(map_->domain);
-    if (in_order && (value.dtype == DType::f32 || value.dtype == DType::u32)) slot.access = Access::direct;
+    const bool is_loaded = slot.dtype == DType::f32 || slot.dtype == DType::u32 || slot.dtype == DType::bf16;
+    if (in_order && is_loaded) slot.access = Access::direct;
     return slot;
   }
 
@@ -99,50 +108,74 @@ class SlotMaker {
   std::vector<int> axes_;  ///< In the order of the sweep.
 };
 
-/// After how many turns a slot repeats, if it does and could be kept as one row.
-std::optional<Index> period_of(const Slot& slot) {
+/// Makes a slot periodic if some loop of its walk stands still, and it is worth keeping the loops inside as a
+/// row.
+void find_period(Slot& slot, Index granule) {
+  if (slot.access != Access::staged) return;
+  if (slot.written && slot.reducer != Reducer::sum && slot.reducer != Reducer::max) return;
   const auto loops = slot.walk.loops();
-  if (slot.access != Access::staged || (slot.written && slot.reducer != Reducer::sum)) return {};
-  if (loops[0].strides[0] != 0) return {};
-  Index period = 1;
-  for (const auto& loop : loops.subspan(1)) period *= loop.extent;
-  return period;
+  Index span = 1;
+  for (const auto& loop : loops) span *= loop.extent;
+  for (const auto& loop : loops) {
+    const Index period = span / std::max<Index>(loop.extent, 1);
+    const bool lasts = &loop == loops.data();
+    if (loop.strides[0] == 0 && period > 0 && period <= longest_period && granule % period == 0 &&
+        (lasts || span >= shortest_span)) {
+      slot.access = Access::periodic;
+      slot.period = period;
+      slot.span = lasts ? 0 : span;
+      return;
+    }
+    span = period;
+  }
 }
 
-StripOperand operand_for(const std::vector<Slot>& slots, int slot) {
-  return {slot, slots[slot].access == Access::periodic};
+bool is_direct_bf16(const Slot& slot) { return slot.access == Access::direct && slot.dtype == DType::bf16; }
+
+Action delivery_to(const Slot& slot) {
+  if (slot.access == Access::periodic) return slot.reducer == Reducer::sum ? Action::sum : Action::peak;
+  if (slot.bypasses_caches) return Action::stream;
+  return is_direct_bf16(slot) ? Action::store_bf16 : Action::store;
 }
 
 }  // namespace
 
-StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, const Simd& simd) {
+StripPlan::StripPlan(const Node& map, const Node& outer, const Sweep& sweep, const Simd& simd)
+    : run(strips_for(simd.set)), copier(simd), repeated_floats(repeated_vectors * simd.lanes) {
   const Program& program = map.as<Map>()->program;
   const SlotMaker maker(map, outer, sweep);
   for (const Instruction& instruction : program.instructions) {
     if (arity(instruction.opcode) == 0) slots.push_back(maker.leaf(instruction));
   }
   for (std::size_t output = 0; output < map.outputs.size(); ++output) slots.push_back(maker.result(output));
+  find_periods(sweep.granule);
 
-  for (Slot& slot : slots) {
-    const std::optional<Index> period = period_of(slot);
-    if (!period || std::lcm(width, *period) > widest_strip || sweep.granule % *period != 0) continue;
-    slot.access = Access::periodic;
-    width = std::lcm(width, *period);
-  }
-
-  const Index wide = std::lcm(width, wide_strip_vectors * simd.lanes);
-  if (sweep.granule == 0 && wide <= widest_strip) width = wide;
-
-  StripOperands operands{.first_temporary = static_cast<int>(slots.size()), .in_place = &map == &outer};
+  StripOperands operands{.first_temporary = static_cast<int>(slots.size()),
+                         .in_place = &map == &outer || (sweep.local_input && sweep.local_output)};
   int slot = 0;
-  for (const Instruction& instruction : program.instructions) {
-    operands.leaves.emplace_back();
-    if (arity(instruction.opcode) == 0) operands.leaves.back() = operand_for(slots, slot++);
+  for (int value = 0; value < std::ssize(program.instructions); ++value) {
+    if (arity(program.instructions[value].opcode) > 0) continue;
+    operands.leaves[value] = {{slot, slots[slot].motion}, is_direct_bf16(slots[slot])};
+    ++slot;
   }
-  for (; slot < std::ssize(slots); ++slot) {
-    operands.results.push_back({operand_for(slots, slot), slots[slot].access == Access::periodic});
+  for (; slot < std::ssize(slots); ++slot)
+    operands.results.push_back({{slot, slots[slot].motion}, delivery_to(slots[slot])});
+  code = generate_code(program, operands);
+}
+
+/// Each period and span is the product of some of the sweep's last extents, so each divides all longer ones.
+void StripPlan::find_periods(Index granule) {
+  for (Slot& slot : slots) {
+    find_period(slot, granule);
+    unit = std::max(unit, slot.period);
   }
-  loops = cut_into_loops(generate_steps(program, operands), operands.first_temporary, chains_for(simd.set));
+  for (Slot& slot : slots) {
+    if (slot.span % unit != 0) slot.access = Access::staged;
+    if (slot.access != Access::periodic) continue;
+    slot.motion = repeated_floats % slot.period == 0 ? Motion::repeated : Motion::cyclic;
+  }
+  const Index aligned = std::lcm(unit, line_floats);
+  if (repeated_floats % unit != 0) period = aligned <= longest_aligned_period ? aligned : unit;
 }
 
 }  // namespace lamina::cpu

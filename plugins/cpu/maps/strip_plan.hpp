@@ -2,7 +2,7 @@
 
 #include <lamina/ops.hpp>
 
-#include "maps/strip_loops.hpp"
+#include "maps/strip_code.hpp"
 #include "simd/simd.hpp"
 #include "walk.hpp"
 
@@ -19,7 +19,7 @@ struct Slot {
   };
   enum class Access : std::uint8_t {
     direct,    ///< It lies in the order of the sweep, and is used where it lies.
-    periodic,  ///< It repeats in every row of a strip, so one row of it is kept.
+    periodic,  ///< It repeats over a long span of the sweep, so one row of it is kept.
     staged,    ///< Each strip of it passes through a buffer.
   };
 
@@ -27,12 +27,18 @@ struct Slot {
   Access access = Access::staged;
   std::size_t argument = 0;
   float constant = 0;
-  DType dtype = DType::f32;
+  DType dtype = DType::f32;  ///< As it is stored.
   bool written = false;
+  bool bypasses_caches = false;
   Reducer reducer = Reducer::none;
   Index size = 0;  ///< Of a reduced output.
   /// Its offset at each turn of the sweep and, for an arg-maximum, the index among the reduced axes.
   Walk<2> walk;
+
+  // If it is periodic:
+  Index period = 1;
+  Index span = 0;  ///< Its row changes after this many elements, or never if this is zero.
+  Motion motion = Motion::streamed;
 };
 
 /// How a map is swept.
@@ -45,14 +51,26 @@ struct Sweep {
   std::optional<Value> local_output;
 };
 
-/// A map, as loops over strips.
+/// A map, as steps on strips.
 struct StripPlan {
   std::vector<Slot> slots;
-  StripLoops loops;
-  Index width = line_floats;  ///< Of a strip: whole periods, and whole cache lines.
+  StripCode code;
+  RunStrip run = nullptr;
+  Copier copier;
+  Index unit = 1;               ///< Ranges start at multiples of this, as do the spans of periodic slots.
+  Index period = block_floats;  ///< That of the cyclic slots.
+  Index repeated_floats = 0;
 
   /// `outer` is the node whose arguments hold the map's tensors: the map itself, or a group with it in.
   StripPlan(const Node& map, const Node& outer, const Sweep& sweep, const Simd& simd);
+
+  /// The length of a periodic slot's row.
+  [[nodiscard]] Index row_floats(const Slot& slot) const {
+    return slot.motion == Motion::cyclic ? period + block_floats : repeated_floats;
+  }
+
+ private:
+  void find_periods(Index granule);
 };
 
 }  // namespace lamina::cpu

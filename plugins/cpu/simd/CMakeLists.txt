@@ -2,6 +2,7 @@ set(sources
   depthwise.cpp
   dots.cpp
   packing.cpp
+  plane.cpp
   product.cpp
   simd.cpp
   strip.cpp

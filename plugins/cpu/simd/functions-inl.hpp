@@ -4,6 +4,8 @@ namespace lamina::cpu::HWY_NAMESPACE {
 
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
+HWY_INLINE V floor(V x) { return hn::Floor(x); }
+
 HWY_INLINE V keeping_nan(V x, V result) { return hn::IfThenElse(hn::Eq(x, x), result, x); }
 
 /// Beyond 104 either way, a float's exponential is 0 or infinite.
@@ -48,16 +50,6 @@ HWY_INLINE V add_words(V a, V b) { return hn::BitCast(Floats(), hn::Add(as_words
 HWY_INLINE V uniform(V word) {
   const auto top = hn::BitCast(Integers(), hn::ShiftRight<8>(as_words(word)));
   return hn::Mul(hn::ConvertTo(Floats(), top), all(0x1p-24F));
-}
-
-/// The compiler vectorises this loop, which keeps the hash itself in one place.
-HWY_INLINE V hash(V counter, V key) {
-  std::array<std::uint32_t, lanes> counters{};
-  std::array<std::uint32_t, lanes> keys{};
-  hn::StoreU(as_words(counter), Words(), counters.data());
-  hn::StoreU(as_words(key), Words(), keys.data());
-  for (Index lane = 0; lane < lanes; ++lane) counters[lane] = hash_words(counters[lane], keys[lane]);
-  return hn::BitCast(Floats(), hn::LoadU(Words(), counters.data()));
 }
 
 }  // namespace lamina::cpu::HWY_NAMESPACE

@@ -1,5 +1,6 @@
 #include "simd/strip.hpp"
 
+#include <bit>
 #include <limits>
 #include <numbers>
 #include <utility>
@@ -21,14 +22,13 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/access-inl.hpp"
 #include "simd/functions-inl.hpp"
 #include "simd/strip-inl.hpp"
-#include "simd/chains-inl.hpp"
 // clang-format on
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace lamina::cpu {
 
-std::span<const Chain> chains_for(InstructionSet set) { return LAMINA_COMPILED_FOR(set, chains)(); }
+RunStrip strips_for(InstructionSet set) { return LAMINA_COMPILED_FOR(set, run_strip); }
 
 }  // namespace lamina::cpu
 #endif

@@ -40,56 +40,59 @@ enum class Action : std::uint8_t {
   subtract_product,  ///< v - x * y
   select,            ///< v != 0 ? x : y
   gate,              ///< x < v ? y : 0
+  pass,              ///< x < y ? v : 0
+  gate_between,      ///< low < v && v < high ? x : 0
+  leak,              ///< 0 < v ? v : v * x
+  leaky_gate,        ///< 0 < v ? x : x * y
+  clamp,             ///< min(max(v, low), high)
   load,              ///< v = x
-  store,             ///< x = v. This and the sums leave v as it is.
-  sum,               ///< x += v, over the rows.
-  sum_squares,       ///< x += v * v
-  sum_products,      ///< x += v * y
+  load_bf16,
+  store,  ///< x = v. This and all after it leave v as it is.
+  store_bf16,
+  stream,        ///< A store that goes round the caches. Other threads see it after `hwy::FlushStream`.
+  sum,           ///< x += v
+  sum_squares,   ///< x += v * v
+  sum_products,  ///< x += v * y
+  peak,          ///< x = max(x, v), where a NaN wins.
 };
 
-[[nodiscard]] constexpr bool is_sum(Action action) { return action >= Action::sum; }
+/// A program takes a block of at most this many elements through all its steps, and then the next block.
+inline constexpr Index block_floats = 256;
+/// The row of a `repeated` operand is this many vectors.
+inline constexpr Index repeated_vectors = 4;
 
-[[nodiscard]] constexpr int operand_count(Action action) {
-  if (action < Action::add) return 0;
-  return (action >= Action::multiply_add && action <= Action::gate) || action == Action::sum_products ? 2 : 1;
-}
-
-/// A step, apart from where its operands lie. An operand is `rowwise` if every row of a strip shares one
-/// row of it, as with constants, values for each channel, and sums.
-struct Link {
-  Action action = Action::load;
-  bool x_rowwise = false;
-  bool y_rowwise = false;
-
-  bool operator==(const Link&) const = default;
+/// How an operand's address follows the block.
+enum class Motion : std::uint8_t {
+  streamed,  ///< It has an element for each of the strip's.
+  cyclic,    ///< A row of the strip's period, which goes on for a block more.
+  repeated,  ///< A row so short that it is loaded once for a whole block. Constants are such rows.
+  still,     ///< A temporary of one block.
 };
 
-/// Operands are slots: positions in a strip's list of addresses.
+struct StripOperand {
+  int slot = 0;  ///< A position in a strip's list of addresses.
+  Motion motion = Motion::still;
+};
+
 struct StripStep {
-  Link link;
-  int x = 0;
-  int y = 0;
+  Action action = Action::load;
+  StripOperand x;
+  StripOperand y;
+  float low = 0;
+  float high = 0;
 };
 
-/// Chains run fastest on strips whose width is a multiple of this many vectors.
-inline constexpr Index wide_strip_vectors = 4;
-
-/// Rows of `width` floats, a multiple of `line_floats`, with no gap between them.
+/// Any number of consecutive elements. No memory past them is touched.
 struct Strip {
-  float* const* slots = nullptr;
-  Index rows = 0;
-  Index width = 0;
+  std::span<const StripStep> steps;
+  std::byte* const* slots = nullptr;
+  Index length = 0;
+  Index period = block_floats;
+  Index phase = 0;  ///< Where the first element lies in the period.
 };
 
-/// One compiled loop over a strip: a load, and the steps after it, with v in registers throughout.
-struct Chain {
-  using Function = void (*)(const StripStep* steps, const Strip& strip);
+using RunStrip = void (*)(const Strip&);
 
-  std::span<const Link> links;
-  Function run = nullptr;
-};
-
-/// Among them is one for each step alone.
-[[nodiscard]] std::span<const Chain> chains_for(InstructionSet set);
+[[nodiscard]] RunStrip strips_for(InstructionSet set);
 
 }  // namespace lamina::cpu

@@ -29,4 +29,7 @@ HWY_INLINE V minimum(V a, V b) {
   return HWY_ARCH_X86 && lanes > 1 ? hn::Min(b, a) : hn::IfThenElse(hn::Lt(b, a), b, a);
 }
 
+/// The maximum, where a NaN on either side wins.
+HWY_INLINE V greater_or_nan(V a, V b) { return hn::IfThenElse(hn::Eq(b, b), maximum(a, b), b); }
+
 }  // namespace lamina::cpu::HWY_NAMESPACE

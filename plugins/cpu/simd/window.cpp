@@ -13,6 +13,7 @@
 
 HWY_BEFORE_NAMESPACE();
 #include "simd/vector-inl.hpp"
+#include "simd/access-inl.hpp"
 #include "simd/window-inl.hpp"
 // clang-format on
 HWY_AFTER_NAMESPACE();

@@ -14,7 +14,7 @@ struct TapRow {
   Index first_index = 0;  ///< The spatial index of its first pixel.
 };
 
-/// Combines windows of pixels into one output row.
+/// Combines windows of pixels into one output row. No memory past the rows is touched.
 struct WindowRow {
   std::span<const TapRow> rows;
   std::span<const Index> tap_starts;  ///< For each output pixel, and one past the last.
@@ -26,9 +26,10 @@ struct WindowRow {
 };
 
 enum class Combine : std::uint8_t {
-  blend,  ///< The weighted sum.
-  max,    ///< The maximum, and where it was.
-  route,  ///< The sum of those pixels whose winner is the output pixel.
+  blend,   ///< The weighted sum.
+  max,     ///< The maximum.
+  winner,  ///< The maximum, and where it was.
+  route,   ///< The sum of those pixels whose winner is the output pixel.
 };
 
 using CombineWindows = void (*)(Combine, const WindowRow&);
