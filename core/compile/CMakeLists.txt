@@ -5,6 +5,7 @@ target_sources(lamina PRIVATE
   compilation.cpp
   elect_encodings.cpp
   elect_orders.cpp
+  flat_regions.cpp
   fold_scales.cpp
   fuse.cpp
   groups.cpp
@@ -12,6 +13,7 @@ target_sources(lamina PRIVATE
   layouts.cpp
   limits.cpp
   memory.cpp
+  merge_copies.cpp
   order_writes.cpp
   pack_blocks.cpp
   pieces.cpp

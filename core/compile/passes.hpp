@@ -16,6 +16,9 @@ void fold_scales(Graph& graph);
 /// Gives each node to the first target that takes it, and inserts transfers between targets.
 [[nodiscard]] Compilation place(Graph graph, std::span<const Target> targets, const StateHomes& state_homes);
 
+/// Makes one copy of several that follow each other, with any reshapes between them, where a kernel agrees.
+void merge_copies(Compilation& compilation);
+
 /// Joins maps to each other, and to the convolutions and pools around them, where a kernel agrees.
 void fuse(Compilation& compilation);
 

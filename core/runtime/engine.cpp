@@ -22,7 +22,10 @@ std::unique_ptr<Plan> Engine::compile(Graph graph, const CompileOptions& options
   simplify(graph);
   if (options.optimize) fold_scales(graph);
   Compilation compilation = place(std::move(graph), targets_, storage_->homes());
-  if (options.optimize) fuse(compilation);
+  if (options.optimize) {
+    merge_copies(compilation);
+    fuse(compilation);
+  }
   choose_layouts(compilation);
   order_writes(compilation);
   plan_drawing(compilation);

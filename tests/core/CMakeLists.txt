@@ -1,6 +1,7 @@
 lamina_add_test(core
   buffers_test.cpp
   collectives_test.cpp
+  copies_test.cpp
   fusion_test.cpp
   graph_test.cpp
   layouts_test.cpp
