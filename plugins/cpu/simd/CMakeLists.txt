@@ -6,6 +6,7 @@ set(sources
   product.cpp
   simd.cpp
   strip.cpp
+  tap_product.cpp
   window.cpp
   winograd.cpp)
 target_sources(lamina_cpu PRIVATE ${sources})

@@ -1,118 +1,201 @@
-// Winograd's transforms along one axis, and the loop that applies one along both axes of many tiles.
+// The loops that apply Winograd's transforms along both axes, to many tiles or filters.
 
 namespace lamina::cpu::HWY_NAMESPACE {
 
-/// a + factor * b.
-HWY_INLINE V plus(V a, float factor, V b) { return hn::MulAdd(all(factor), b, a); }
-HWY_INLINE V minus(V a, float factor, V b) { return hn::NegMulAdd(all(factor), b, a); }
-
-/// Interpolates at 0, 1, -1 and infinity.
-struct Winograd2 {
-  static HWY_INLINE Vectors<4> data(const Vectors<4>& d) {
-    return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[3] - d[1]};
-  }
-  static HWY_INLINE Vectors<4> filter(const Vectors<3>& g) {
-    const V even = (g[0] + g[2]) * all(0.5F);
-    return {g[0], plus(even, 0.5F, g[1]), minus(even, 0.5F, g[1]), g[2]};
-  }
-  static HWY_INLINE Vectors<2> result(const Vectors<4>& m) {
-    return {m[0] + m[1] + m[2], m[1] - m[2] + m[3]};
-  }
-  static HWY_INLINE Vectors<4> result_adjoint(const Vectors<2>& y) {
-    return {y[0], y[0] + y[1], y[0] - y[1], y[1]};
-  }
-  static HWY_INLINE Vectors<3> filter_adjoint(const Vectors<4>& u) {
-    const V sum = u[1] + u[2];
-    return {plus(u[0], 0.5F, sum), (u[1] - u[2]) * all(0.5F), plus(u[3], 0.5F, sum)};
-  }
-};
-
-/// Interpolates at 0, 1, -1, 2, -2 and infinity.
-struct Winograd4 {
-  static HWY_INLINE Vectors<6> data(const Vectors<6>& d) {
-    const V even1 = minus(d[4], 4, d[2]);
-    const V odd1 = minus(d[3], 4, d[1]);
-    const V even2 = d[4] - d[2];
-    const V odd2 = d[3] - d[1];
-    return {plus(even2, 4, d[0] - d[2]), even1 + odd1,          even1 - odd1,
-            plus(even2, 2, odd2),        minus(even2, 2, odd2), minus(d[5] - d[3], 4, odd2)};
-  }
-  static HWY_INLINE Vectors<6> filter(const Vectors<3>& g) {
-    const V even1 = (g[0] + g[2]) * all(-1 / 6.F);
-    const V even2 = plus(g[0], 4, g[2]) * all(1 / 24.F);
-    return {g[0] * all(0.25F),           minus(even1, 1 / 6.F, g[1]),  plus(even1, 1 / 6.F, g[1]),
-            plus(even2, 1 / 12.F, g[1]), minus(even2, 1 / 12.F, g[1]), g[2]};
-  }
-  static HWY_INLINE Vectors<4> result(const Vectors<6>& m) {
-    const V sum1 = m[1] + m[2];
-    const V difference1 = m[1] - m[2];
-    const V sum2 = m[3] + m[4];
-    const V difference2 = m[3] - m[4];
-    return {m[0] + sum1 + sum2, plus(difference1, 2, difference2), plus(sum1, 4, sum2),
-            plus(difference1, 8, difference2) + m[5]};
-  }
-  static HWY_INLINE Vectors<6> result_adjoint(const Vectors<4>& y) {
-    const V even1 = y[0] + y[2];
-    const V odd1 = y[1] + y[3];
-    const V even2 = plus(y[0], 4, y[2]);
-    const V odd2 = plus(y[1], 4, y[3]);
-    return {y[0], even1 + odd1, even1 - odd1, plus(even2, 2, odd2), minus(even2, 2, odd2), y[3]};
-  }
-  static HWY_INLINE Vectors<3> filter_adjoint(const Vectors<6>& u) {
-    const V sum1 = (u[1] + u[2]) * all(-1 / 6.F);
-    const V sum2 = u[3] + u[4];
-    return {plus(plus(sum1, 0.25F, u[0]), 1 / 24.F, sum2),
-            plus((u[2] - u[1]) * all(1 / 6.F), 1 / 12.F, u[3] - u[4]), plus(sum1, 1 / 6.F, sum2) + u[5]};
-  }
-};
-
-template <std::size_t In, std::size_t Out>
-using AxisTransform = Vectors<Out> (*)(const Vectors<In>&);
-
-template <std::size_t In, std::size_t Out, AxisTransform<In, Out> Transform>
-HWY_INLINE void transform_tile(const Tiles<const float> source, const Tiles<float> target,
-                               bool zero_last_column) {
-  std::array<Vectors<Out>, In> columns;
-  const float* from = source.data;
-#pragma GCC unroll 8
-  for (std::size_t j = 0; j < In; ++j, from += source.column) {
-    Vectors<In> column;
-    for (Index i = 0; i < Index{In}; ++i) column[i] = load(from + i * source.row);
-    if (In < Out && j == In - 1 && zero_last_column) column.fill(zero());
-    columns[j] = Transform(column);
-  }
-  float* to = target.data;
-#pragma GCC unroll 8
-  for (std::size_t i = 0; i < Out; ++i, to += target.row) {
-    Vectors<In> row;
-    for (std::size_t j = 0; j < In; ++j) row[j] = columns[j][i];
-    const Vectors<Out> transformed = Transform(row);
-    for (Index j = 0; j < Index{Out}; ++j) store(transformed[j], to + j * target.column);
-  }
+/// Hides how an address came about. Otherwise the compiler keeps each position's offset, and runs out of
+/// registers.
+template <class T>
+HWY_INLINE T* opaque(T* address) {
+  asm("" : "+r"(address));
+  return address;
 }
 
-/// A tile's last vector of channels goes first: what it writes past its entry is then written over.
-template <std::size_t In, std::size_t Out, AxisTransform<In, Out> Transform>
-void transform_tiles(const TileTransform& request) {
-  const TileTransform work = request;  // A copy that stores cannot alias stays in registers.
-  for (Index tile = 0; tile < work.tiles; ++tile) {
-    for (Index channel = round_up(work.channels, lanes) - lanes; channel >= 0; channel -= lanes) {
-      Tiles<const float> source = work.source;
-      Tiles<float> target = work.target;
-      source.data += tile * source.tile + channel;
-      target.data += tile * target.tile + channel;
-      transform_tile<In, Out, Transform>(source, target, work.zero_last_column);
+/// The columns of one tile that exist, and where its first would lie in a line.
+struct TileColumns {
+  Index start;
+  Index begin;
+  Index end;
+
+  HWY_INLINE TileColumns(const TileSeries& series, Index tile)
+      : start(series.start + tile * series.advance * series.column),
+        begin(series.first_column - tile * series.advance),
+        end(std::min(series.end_column - tile * series.advance, series.width)) {}
+
+  [[nodiscard]] HWY_INLINE bool has(Index column) const { return column >= begin && column < end; }
+};
+
+template <std::size_t In, std::size_t Out, Vectors<Out> (*Transform)(const Vectors<In>&)>
+HWY_FLATTEN void from_pixels(const SourceLines& source, const TileSeries& request) {
+  // Copies that stores cannot alias stay in registers.
+  const TileSeries series = request;
+  const SourceLines lines = source;
+  for (Index tile = 0; tile < series.count; ++tile) {
+    const TileColumns columns(series, tile);
+    for (Index channel = 0; channel < series.channels; channel += lanes) {
+      const Index count = std::min(lanes, series.channels - channel);
+      std::array<Vectors<In>, Out> halfway;
+      Index offset = columns.start + channel;
+      unrolled<In>([&](auto j) HWY_ATTR {
+        if (HWY_LIKELY(columns.has(j))) {
+          Vectors<In> column;
+          unrolled<In>([&](auto i) HWY_ATTR { column[i] = load(lines[i] + offset, count); });
+          const Vectors<Out> values = Transform(column);
+          unrolled<Out>([&](auto i) HWY_ATTR { halfway[i][j] = values[i]; });
+        } else {
+          unrolled<Out>([&](auto i) HWY_ATTR { halfway[i][j] = zero(); });
+        }
+        offset += series.column;
+      });
+      float* target = series.transformed + tile * series.tile +
+                      channel / TileSeries::block_channels * series.block +
+                      channel % TileSeries::block_channels;
+      unrolled<Out>([&](auto i) HWY_ATTR {
+        const Vectors<Out> values = Transform(halfway[i]);
+        unrolled<Out>([&](auto j) HWY_ATTR {
+          store(values[j], std::exchange(target, opaque(target + series.position)));
+        });
+      });
     }
   }
 }
 
-template <class Form, std::size_t M = std::tuple_size_v<decltype(Form::result({}))>>
-WinogradTransforms transforms() {
-  return {.data = transform_tiles<M + 2, M + 2, Form::data>,
-          .filter = transform_tiles<3, M + 2, Form::filter>,
-          .result = transform_tiles<M + 2, M, Form::result>,
-          .result_adjoint = transform_tiles<M, M + 2, Form::result_adjoint>,
-          .filter_adjoint = transform_tiles<M + 2, 3, Form::filter_adjoint>};
+/// The columns that do not exist repeat their neighbours, whose places they are given.
+template <std::size_t Width>
+HWY_INLINE Tile<Width, 1> as_pixels(Vectors<Width> values, const TileColumns& columns) {
+  if (HWY_UNLIKELY(columns.begin > 0 || columns.end < Index{Width})) {
+    unrolled<Width - 1>([&](auto j)
+                            HWY_ATTR { values[j + 1] = j + 1 < columns.end ? values[j + 1] : values[j]; });
+    unrolled<Width - 1>([&](auto back) HWY_ATTR {
+      constexpr Index j = Width - 2 - back;
+      values[j] = j >= columns.begin ? values[j] : values[j + 1];
+    });
+  }
+  Tile<Width, 1> pixels;
+  unrolled<Width>([&](auto j) HWY_ATTR { pixels[j][0] = values[j]; });
+  return pixels;
+}
+
+template <std::size_t Side, std::size_t Width>
+HWY_FLATTEN void to_pixels(const TileSeries& request, const Epilogue& finish, const TargetLines& lines) {
+  const TileSeries series = request;
+  const Epilogue epilogue = finish;
+  for (Index tile = 0; tile < series.count; ++tile) {
+    const TileColumns columns(series, tile);
+    if (columns.end <= std::max<Index>(columns.begin, 0)) continue;
+    std::array<Index, Width> places;
+    for (Index j = 0; j < Index{Width}; ++j)
+      places[j] = std::clamp(j, columns.begin, columns.end - 1) * series.column;
+    for (Index channel = 0; channel < series.channels; channel += lanes) {
+      std::array<Vectors<Width>, Side> halfway;
+      const float* source = series.transformed + tile * series.tile + channel;
+      unrolled<Side>([&](auto i) HWY_ATTR {
+        Vectors<Side> row;
+        unrolled<Side>(
+            [&](auto j) HWY_ATTR { row[j] = load(std::exchange(source, opaque(source + series.position))); });
+        halfway[i] = Interpolation<Side>::template combine<Width>(row);
+      });
+      std::array<Vectors<Width>, Width> outputs;
+      unrolled<Width>([&](auto j) HWY_ATTR {
+        Vectors<Side> column;
+        unrolled<Side>([&](auto i) HWY_ATTR { column[i] = halfway[i][j]; });
+        const Vectors<Width> values = Interpolation<Side>::template combine<Width>(column);
+        unrolled<Width>([&](auto i) HWY_ATTR { outputs[i][j] = values[i]; });
+      });
+#pragma GCC unroll 1
+      for (std::size_t i = 0; i < Width; ++i) {
+        if (lines[i] < 0) continue;
+        Tile<Width, 1> pixels = as_pixels(outputs[i], columns);
+        finish_tile<false, Width, 1>(
+            pixels, epilogue,
+            {lines[i] + columns.start + channel, places.data(), std::min(lanes, series.channels - channel)},
+            series.first_channel + channel);
+      }
+    }
+  }
+}
+
+/// The rows of a filter that one row of positions depends on, and their weights.
+template <std::size_t Side, std::size_t Taps>
+struct RowWeights {
+  Index begin;
+  Index end;
+  std::array<float, Taps> weights;
+
+  explicit RowWeights(const PositionRow& work) : begin(work.down.begin), end(work.down.end) {
+    using Points = Interpolation<Side>;
+    const bool at_infinity = work.row == Index{Side} - 1;
+    if (at_infinity) begin = Taps - 1;
+    if (work.row == 0) end = std::min<Index>(end, 1);
+    for (std::size_t i = 0; i < Taps; ++i)
+      weights[i] = at_infinity ? 1 : Points::scales[work.row] * Points::powers[work.row][i];
+  }
+
+  /// Calls `visit(weight, column, offset from the first tap)` for each tap.
+  template <class Visit>
+  HWY_INLINE void for_each_tap(const PositionRow& work, Visit visit) const {
+    for (Index i = begin; i < end; ++i) {
+      const V weight = all(weights[i]);
+      const Index line = (i - work.down.begin) * work.down.step - work.across.begin * work.across.step;
+      unrolled<Taps>([&](auto j) HWY_ATTR {
+        if (HWY_LIKELY(j >= work.across.begin && j < work.across.end))
+          visit(weight, j, line + j * work.across.step);
+      });
+    }
+  }
+};
+
+template <std::size_t Side, std::size_t Taps>
+HWY_FLATTEN void transform_filters(const PositionRow& request, const float* taps, float* positions) {
+  using Points = Interpolation<Side>;
+  const PositionRow work = request;
+  const RowWeights<Side, Taps> rows(work);
+  for (Index filter = 0; filter < work.filters; ++filter, taps += work.filter, positions += work.width) {
+    for (Index lane = 0; lane < work.width; lane += lanes) {
+      Vectors<Taps> row;
+      unrolled<Taps>([&](auto j) HWY_ATTR { row[j] = zero(); });
+      rows.for_each_tap(work, [&](V weight, auto j, Index offset) HWY_ATTR {
+        row[j] = hn::MulAdd(weight, load(taps + lane + offset), row[j]);
+      });
+      const Vectors<Side> values = Points::evaluate(row);
+      unrolled<Side>([&](auto j) HWY_ATTR {
+        store(values[j] * all(Points::scales[j]), positions + lane + j * work.position);
+      });
+    }
+  }
+}
+
+template <std::size_t Side, std::size_t Taps>
+HWY_FLATTEN void transform_filters_back(const PositionRow& request, const float* positions, float* taps) {
+  using Points = Interpolation<Side>;
+  const PositionRow work = request;
+  const RowWeights<Side, Taps> rows(work);
+  for (Index filter = 0; filter < work.filters; ++filter, taps += work.filter, positions += work.width) {
+    for (Index lane = 0; lane < work.width; lane += lanes) {
+      Vectors<Side> values;
+      unrolled<Side>([&](auto j) HWY_ATTR {
+        values[j] = load(positions + lane + j * work.position) * all(Points::scales[j]);
+      });
+      const Vectors<Taps> row = Points::template combine<Taps>(values);
+      rows.for_each_tap(work, [&](V weight, auto j, Index offset) HWY_ATTR {
+        store(hn::MulAdd(weight, row[j], load(taps + lane + offset)), taps + lane + offset);
+      });
+    }
+  }
+}
+
+template <std::size_t Side = 4, std::size_t Taps = 2>
+WinogradTransforms transforms(WinogradForm form) {
+  constexpr std::size_t tile = Side - Taps + 1;
+  if constexpr (Taps < WinogradForm::widest - 1) {
+    constexpr bool is_last_of_side = tile == 2;
+    if (form.side != Side || form.taps != Taps)
+      return transforms<(is_last_of_side ? Side + 2 : Side), (is_last_of_side ? 2 : Taps + 1)>(form);
+  }
+  return {.data = from_pixels<Side, Side, Interpolation<Side>::spread>,
+          .result_adjoint = from_pixels<tile, Side, Interpolation<Side>::template evaluate<tile>>,
+          .result = to_pixels<Side, tile>,
+          .filter = transform_filters<Side, Taps>,
+          .filter_adjoint = transform_filters_back<Side, Taps>};
 }
 
 }  // namespace lamina::cpu::HWY_NAMESPACE

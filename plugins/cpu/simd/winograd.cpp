@@ -1,5 +1,7 @@
 #include "simd/winograd.hpp"
 
+#include <utility>
+
 #include "simd/dispatch.hpp"
 
 // Highway includes this file again for each instruction set, and with it the "-inl" files below.
@@ -11,23 +13,18 @@
 
 HWY_BEFORE_NAMESPACE();
 #include "simd/vector-inl.hpp"
+#include "simd/access-inl.hpp"
+#include "simd/epilogue-inl.hpp"
+#include "simd/interpolation-inl.hpp"
 #include "simd/winograd-inl.hpp"
 // clang-format on
-
-namespace lamina::cpu::HWY_NAMESPACE {
-
-static WinogradTransforms winograd(Index tile) {
-  return tile == 2 ? transforms<Winograd2>() : transforms<Winograd4>();
-}
-
-}  // namespace lamina::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace lamina::cpu {
 
-WinogradTransforms winograd_for(InstructionSet set, Index tile) {
-  return LAMINA_COMPILED_FOR(set, winograd)(tile);
+WinogradTransforms winograd_for(InstructionSet set, WinogradForm form) {
+  return LAMINA_COMPILED_FOR(set, transforms<>)(form);
 }
 
 }  // namespace lamina::cpu

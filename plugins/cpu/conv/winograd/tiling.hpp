@@ -1,8 +1,8 @@
 #pragma once
 
-#include "maps/ports.hpp"
+#include "conv/winograd/folding.hpp"
 
-// Cuts a convolution's result into Winograd tiles.
+// Cuts a folded convolution's cells into Winograd tiles.
 //
 // A tile's last output along an axis is the only one that needs the last position on that axis, so a
 // tile that is one output short saves that row or column of products. Extents that are no multiple of
@@ -24,11 +24,11 @@ struct TileAxis {
   [[nodiscard]] Range outputs(Range tiles) const {
     return {start(tiles.begin), std::min(start(tiles.end), extent)};
   }
-  /// The transformed positions of all the tiles.
-  [[nodiscard]] Index positions() const { return count * (tile + 1) + full; }
+  /// The transformed positions of all the tiles, when a full one has `side`.
+  [[nodiscard]] Index positions(Index side) const { return count * (side - 1) + full; }
 };
 
-/// Tiles that lie side by side in a block's buffers.
+/// Tiles that lie side by side in a block's buffers. Those of each further lattice across follow them.
 struct TileRun {
   Index count = 0;
   Index slot = 0;
@@ -36,7 +36,7 @@ struct TileRun {
 
 /// A row of tiles; in a wide image, a part of one.
 struct TileRow {
-  Index image = 0;
+  Index plane = 0;
   Range rows;
   Range columns;
   bool is_short = false;
@@ -59,11 +59,12 @@ struct TileBlock {
 struct Tiling {
   std::vector<TileRow> rows;
   std::vector<std::vector<TileBlock>> blocks;  ///< For each team of workers.
-  Index widest_row = 0;                        ///< In tiles, as is the next.
-  Index largest_block = 0;
+  Index widest_row = 0;                        ///< In tiles of one lattice.
+  Index largest_block = 0;                     ///< In tiles.
 
-  /// Shares the rows evenly among at most `teams`, in blocks of about `block_tiles`.
-  Tiling(const Extents& result, Index tile, Index teams, Index block_tiles);
+  /// Shares the rows evenly among at most `teams`, in blocks of about `block_tiles`. Rows are cut where they
+  /// are longer than that, or fewer than `workers`.
+  Tiling(const Folding& folding, Index teams, Index workers, Index block_tiles);
 };
 
 }  // namespace lamina::cpu

@@ -1,378 +1,192 @@
-// Winograd convolution for 3x3 filters, in all three directions.
-//
-// A block of tiles is read and transformed, multiplied position by position, transformed back and
-// written while it stays in the cache. The weight gradient multiplies the same transformed dy by
-// transformed tiles of x, so when both gradients run together they share that work.
-
 #include "conv/winograd/winograd.hpp"
 
-#include "conv/problem.hpp"
-#include "conv/winograd/filters.hpp"
-#include "conv/winograd/tiling.hpp"
+#include <cmath>
+
+#include "conv/winograd/kernel.hpp"
+#include "simd/tap_product.hpp"
 
 namespace lamina::cpu {
 namespace {
 
-constexpr Index tiles_in_block = 48;
-constexpr Index tiles_in_shared_block = 128;
-constexpr Index most_private_filter_floats = Index{1} << 21;
+using Way = WinogradChoice::Way;
 
-/// A block's transformed tiles.
-struct TileBuffer {
-  Index at = 0;  ///< In a team's workspace.
-  Index tile = 0;
-  Index position = 0;
-  std::vector<Index> rows;  ///< The offset of each tile.
+// Costs are in units of one vector multiply-add. They use no timing, so the same command always takes the
+// same algorithm and gives the same bits.
 
-  TileBuffer() = default;
-  /// An odd number of cache lines between tiles spreads a product's rows over all the cache's sets.
-  TileBuffer(WorkspaceLayout& layout, Index tiles, Index positions, Index channels)
-      : tile((ceil_div(positions * channels, line_floats) | 1) * line_floats),
-        position(channels),
-        rows(spaced(tiles, tile)) {
-    at = layout.reserve(tiles * tile);
-  }
-};
+constexpr double store_cost = 3;
+/// For each vector of a transformed tile, most of it for moving that through the second-level cache.
+constexpr double transform_cost = 12;
+/// Of such a vector passing from one core to another.
+constexpr double sharing_cost = 14;
+/// Of making a vector of transformed filters from the taps.
+constexpr double filter_cost = 10;
+/// Of a vector of filters that may have left the caches since the last run.
+constexpr double memory_cost = 32;
+/// Of a vector of filters, and of their gradient, that a block takes from the last-level cache.
+constexpr double cached_filter_cost = 2;
+constexpr double cached_sum_cost = 12;
+/// Of a multiply-add whose filter is made in registers.
+constexpr double split_product_cost = 1.45;
+/// Transformed filters of up to this many floats stay in a core's own cache.
+constexpr double own_cache_floats = 160 << 10;
+/// A form that is less exact must be this much faster.
+constexpr double margin = 1.08;
 
-/// A few rows of pixels on their way in or out.
-struct RowBuffer {
-  Index at = 0;  ///< In a worker's workspace.
-  Index pitch = 0;
-};
+double real(Index count) { return static_cast<double>(count); }
 
-class WinogradKernel final : public ConvKernel {
+class CostModel {
  public:
-  WinogradKernel(const Node& node, const CpuDevice& device, Index tile)
-      : ConvKernel(node, device),
-        tile_(tile),
-        side_(tile + 2),
-        transforms_(winograd_for(device.simd().set, tile)) {
-    const ConvProblem problem(node);
-    result_ = Extents(problem.result_shape);
-    data_channels_ = problem.data.shape[1];
-    shared_ = should_share(problem);
-  }
-
-  [[nodiscard]] std::string variant() const override {
-    return std::string(tile_ == 2 ? "winograd 2x2" : "winograd 4x4") + (shared_ ? " shared" : "");
-  }
-
-  Resources prepare(const Node& node) override {
-    using Use = WinogradFilters::Use;
-    const ConvProblem problem(node);
-    const Shape& pad = problem.conv.window.pad_before;
-    pad_ = problem.backward ? std::array{2 - pad[0], 2 - pad[1]} : std::array{pad[0], pad[1]};
-    tiling_ = std::make_unique<Tiling>(result_, tile_, shared_ ? 1 : device_->threads(),
-                                       shared_ ? tiles_in_shared_block : tiles_in_block);
-    data_ = std::make_unique<Reader>(node, problem.data, *device_);
-
-    Resources resources;
+  CostModel(const ConvProblem& problem, const CpuDevice& device)
+      : problem_(&problem),
+        lanes_(device.simd().lanes),
+        in_pairs_(device.precision() == Precision::bf16),
+        threads_(real(device.threads())),
+        data_channels_(problem.data.shape[1]),
+        result_channels_(problem.result_shape[1]),
+        taps_(real(element_count(problem.conv.window.kernel))) {
+    const Index groups = problem.conv.groups;
     if (problem.gives_result) {
-      writer_ = std::make_unique<Writer>(node, problem.result, *device_);
-      filters_ = std::make_unique<WinogradFilters>(
-          problem.weights, problem.backward ? Use::input_grad : Use::forward, *device_, transforms_, tile_);
-      resources.packings.push_back(
-          pack_weights(node, problem.weights, filters_->floats(),
-                       std::bind_front(&WinogradFilters::transform, filters_.get())));
-      filters_input_ = resources.packings[0].input;
+      result_vectors_ = real(groups) * vectors(result_channels_ / groups);
+      products_ += real(data_channels_ / groups) * result_vectors_;
     }
-    if (problem.gives_weight_grad) {
-      x_ = std::make_unique<Reader>(node, problem.x, *device_);
-      sums_ = std::make_unique<WinogradFilters>(problem.weight_grad, Use::weight_grad, *device_, transforms_,
-                                                tile_);
-      weight_grad_output_ = position_of(problem.weight_grad, node.outputs);
-      channel_rows_ = spaced(result_.channels, 1);
-      sum_rows_ = spaced(result_.channels, sums_->panel());
-    }
-    resources.workspace_bytes = bytes_of(lay_out_workspace());
-    return resources;
+    if (problem.gives_weight_grad) products_ += real(result_channels_) * vectors(data_channels_ / groups);
   }
 
-  void run(const Arguments& arguments) override {
-    workspace_ = arguments.workspace.data<float>();
-    data_->begin(arguments);
-    if (x_) x_->begin(arguments);
-    if (writer_) {
-      writer_->begin(arguments);
-      packed_ = arguments.inputs[filters_input_].data<float>();
+  [[nodiscard]] double direct() const {
+    const Shape& y = problem_->backward ? problem_->data.shape : problem_->result_shape;
+    const double pixels = real(element_count(y) / y[1]);
+    const double stored = real(element_count(problem_->result_shape) / result_channels_);
+    const double filters = taps_ * products_ * (in_pairs_ ? 0.5 : 1);
+    return overlapped(pixels * filters + stored * store_cost * result_vectors_, filters);
+  }
+
+  [[nodiscard]] double winograd(const Folding& folding, Way way) const {
+    const Work work = count(folding);
+    const double positions = work.tiles * real(folding.form.positions());
+    const double phases = real(folding.parts(&FoldedAxis::result));
+    const double data = positions * real(folding.parts(&FoldedAxis::data)) * vectors(data_channels_);
+    const double passes = problem_->gives_result && problem_->gives_weight_grad ? 2 : 1;
+    const double moved = data + positions * passes * phases * vectors(result_channels_);
+    // Wide slices each add their products to the result in turn.
+    const bool adds =
+        folding.parts(&FoldedAxis::data) > 1 && !stacks_parts(problem_->conv.groups, data_channels_);
+    const double stores = adds ? 2 * work.products : positions * phases;
+    const double around = moved * transform_cost + stores * result_vectors_ * store_cost;
+    const double products = work.products * products_;
+    const double filters = work.matrices * products_;
+
+    if (way == Way::split) {
+      return overlapped(around + products * split_product_cost + (threads_ - 1) * data * transform_cost,
+                        taps_ * products_);
     }
-    if (shared_) {
-      run_shared();
-    } else {
-      device_->parallel(teams(), [&](Index worker) { run_alone(worker); });
+    if (way == Way::streamed) {
+      const double blocks = std::ceil(work.tiles / real(tiles_in_streamed_block));
+      return overlapped(around + products + moved * sharing_cost + blocks * filters * filter_cost,
+                        taps_ * products_);
     }
-    if (writer_) writer_->end();
-    if (sums_) {
-      sums_->transform_back(team_space(0) + sums_at_, teams(), team_floats_,
-                            arguments.outputs[weight_grad_output_].data<float>());
-    }
+    const double blocks =
+        std::max(work.tiles / real(fewest_tiles_in_resident_block), std::min(work.tiles, threads_));
+    const double each = (problem_->gives_result ? cached_filter_cost : 0) +
+                        (problem_->gives_weight_grad ? cached_sum_cost : 0);
+    const double reloads = filters / passes * real(lanes_) > own_cache_floats ? each / passes : 1;
+    const double own_sums = problem_->gives_weight_grad ? threads_ * (cached_sum_cost + filter_cost) : 0;
+    return overlapped(around + products + filters * (blocks * reloads + own_sums), filters);
   }
 
  private:
-  [[nodiscard]] Index teams() const { return std::ssize(tiling_->blocks); }
-  [[nodiscard]] Index positions() const { return side_ * side_; }
-  [[nodiscard]] Index padded(Index channels) const { return round_up(channels, simd_.lanes); }
-  [[nodiscard]] float* team_space(Index team) const { return workspace_ + team * team_floats_; }
-  [[nodiscard]] float* worker_space(Index worker) const {
-    return team_space(teams()) + worker * worker_floats_;
-  }
+  /// Each counts for one channel of the data and one of the result.
+  struct Work {
+    double tiles = 0;
+    double products = 0;
+    double matrices = 0;
+  };
 
-  /// Each thread works alone while the filters stay in the caches. Past that, the threads share large blocks
-  /// and split the positions, so that the filters and their gradient pass through memory only once a block.
-  /// They also share where there are too few tiles to go round.
-  [[nodiscard]] bool should_share(const ConvProblem& problem) const {
-    const Index passes = problem.gives_result && problem.gives_weight_grad ? 2 : 1;
-    const Index filter_floats = passes * positions() * data_channels_ * result_.channels;
-    const Index tiles = result_.images * ceil_div(result_.height(), tile_) * ceil_div(result_.width(), tile_);
-    return filter_floats > most_private_filter_floats || (tiles < tiles_in_block / 2 * device_->threads() &&
-                                                          filter_floats > most_private_filter_floats / 16);
-  }
-
-  Index lay_out_workspace() {
-    WorkspaceLayout team;
-    data_tiles_ = {team, tiling_->largest_block, positions(), padded(data_channels_)};
-    result_tiles_ = {team, tiling_->largest_block, positions(), padded(result_.channels)};
-    sums_at_ = team.reserve(sums_ ? sums_->floats() : 0);
-    team_floats_ = team.floats();
-
-    WorkspaceLayout worker;
-    const Index columns = tiling_->widest_row * tile_;
-    data_rows_.pitch = (columns + 2) * data_channels_;
-    data_rows_.at = worker.reserve(side_ * data_rows_.pitch);
-    // Where no tile writes past its row, the rows can lie as they do in the tensor.
-    const bool exact = columns == result_.width() && padded(result_.channels) == result_.channels;
-    result_rows_.pitch = columns * result_.channels + (exact ? 0 : line_floats);
-    result_rows_.at = worker.reserve(tile_ * result_rows_.pitch);
-    worker_floats_ = worker.floats();
-    return teams() * team_floats_ + device_->threads() * worker_floats_;
-  }
-
-  void run_alone(Index worker) {
-    const std::vector<TileBlock>& blocks = tiling_->blocks[worker];
-    for (std::size_t number = 0; number < blocks.size(); ++number) {
-      const TileBlock& block = blocks[number];
-      for (Index row = block.rows.begin; row < block.rows.end; ++row) {
-        read_tiles(worker, worker, tiling_->rows[row], row > blocks[0].rows.begin);
-      }
-      Prefetch prefetch = anticipate(block, number + 1 < blocks.size() ? &blocks[number + 1] : nullptr);
-      for (Index position = 0; position < positions(); ++position) {
-        multiply(worker, block, position, number > 0, &prefetch);
-      }
-      for (Index row = block.rows.begin; row < block.rows.end && writer_; ++row) {
-        write_tiles(worker, worker, tiling_->rows[row]);
-      }
-    }
-  }
-
-  void run_shared() {
-    const Index workers = device_->threads();
-    bool accumulate = false;
-    for (const TileBlock& block : tiling_->blocks[0]) {
-      device_->parallel(workers, [&](Index worker) {
-        const Range mine = block.rows.share(worker, workers);
-        for (Index row = mine.begin; row < mine.end; ++row)
-          read_tiles(0, worker, tiling_->rows[row], row > mine.begin);
-      });
-      device_->parallel(positions(),
-                        [&](Index position) { multiply(0, block, position, accumulate, nullptr); });
-      accumulate = true;
-      if (!writer_) continue;
-      device_->parallel(workers, [&](Index worker) {
-        const Range mine = block.rows.share(worker, workers);
-        for (Index row = mine.begin; row < mine.end; ++row) write_tiles(0, worker, tiling_->rows[row]);
-      });
-    }
-  }
-
-  /// What this block will write and the next will read.
-  [[nodiscard]] Prefetch anticipate(const TileBlock& block, const TileBlock* next) const {
-    Prefetch prefetch;
-    if (tiling_->rows[0].columns.size() < result_.width()) return prefetch;
-    const auto add = [&](const Port& port, const TileBlock& of, Index shift) {
-      const Extents& extents = port.extents();
-      const auto pixel = [&](Index image, Index y) {
-        return extents.row_start(image, 0, std::clamp<Index>(y == 0 ? 0 : y + shift, 0, extents.height()));
-      };
-      const TileRow& first = tiling_->rows[of.rows.begin];
-      const TileRow& last = tiling_->rows[of.rows.end - 1];
-      port.anticipate({pixel(first.image, first.rows.begin), pixel(last.image, last.rows.end)}, prefetch);
+  static Work count(const Folding& folding) {
+    const WinogradForm form = folding.form;
+    const TileAxis down(folding.axes[1].cells, form.tile());
+    const TileAxis across(folding.axes[2].cells, form.tile());
+    const double planes = real(folding.planes() * folding.axes[2].lattices);
+    const auto positions = [&](const TileAxis& axis, const TapSpan& taps) {
+      return real(taps.end == form.taps ? axis.positions(form.side) : axis.count * (form.side - 1));
     };
-    if (next != nullptr) add(*data_, *next, 2 - pad_[0]);
-    if (next != nullptr && x_) add(*x_, *next, 0);
-    if (writer_) add(*writer_, block, 0);
-    const auto register_tiles = [&](Index rows, Index columns) {
-      return ceil_div(rows, simd_.tile_rows + 1) * ceil_div(columns, simd_.widest_panel);
-    };
-    prefetch.spread_over(positions() * ((writer_ ? register_tiles(block.ends.back(), result_.channels) : 0) +
-                                        (x_ ? register_tiles(result_.channels, data_channels_) : 0)));
-    return prefetch;
-  }
-
-  /// Calls `visit(pixels, tiles, count, is_short)` for a row's full tiles, then for its short ones.
-  template <class Visit>
-  void for_each_run(const TileRow& row, const Tiles<float>& pixels, float* team, const TileBuffer& buffer,
-                    Visit visit) const {
-    float* start = pixels.data;
-    for (const TileRun& run : row.runs) {
-      const bool is_short = &run != row.runs.data();
-      const Index step = (is_short ? tile_ - 1 : tile_) * pixels.column;
-      if (run.count > 0) {
-        visit(Tiles<float>{start, step, pixels.row, pixels.column},
-              Tiles<float>{team + buffer.at + run.slot * buffer.tile, buffer.tile, side_ * buffer.position,
-                           buffer.position},
-              run.count, is_short);
+    Work work{.tiles = planes * real(down.count * across.count)};
+    for (Index phase = 0; phase < folding.parts(&FoldedAxis::result); ++phase) {
+      for (Index slice = 0; slice < folding.parts(&FoldedAxis::data); ++slice) {
+        const SmallFilter filter = folding.filter(phase, slice);
+        if (filter.empty()) continue;
+        work.products += planes * positions(down, filter.down) * positions(across, filter.across);
+        work.matrices += real(form.positions());
       }
-      start += run.count * step;
     }
+    return work;
   }
 
-  static Tiles<const float> source(const Tiles<float>& tiles) {
-    return {tiles.data, tiles.tile, tiles.row, tiles.column};
+  /// Filters are fetched during the arithmetic, so the longer of the two counts most.
+  static double overlapped(double arithmetic, double filters) {
+    return std::hypot(arithmetic, filters * memory_cost);
   }
 
-  /// The outputs that a row's tiles span, which may reach past the tensor.
-  [[nodiscard]] Range spanned_columns(const TileRow& row) const {
-    return {row.columns.begin,
-            row.columns.begin + row.runs[0].count * tile_ + row.runs[1].count * (tile_ - 1)};
-  }
+  [[nodiscard]] double vectors(Index channels) const { return real(ceil_div(channels, lanes_)); }
 
-  [[nodiscard]] bool rows_are_contiguous() const {
-    return result_rows_.pitch == result_.width() * result_.channels;
-  }
-
-  /// `follows` says that the worker has just read the row before this one in the list.
-  void read_tiles(Index team, Index worker, const TileRow& row, bool follows) {
-    float* pixels = worker_space(worker) + data_rows_.at;
-    const Index pitch = data_rows_.pitch;
-    Index line = 0;
-    if (follows && row.continues) {
-      line = 2;
-      std::copy_n(pixels + (&row - 1)->rows.size() * pitch, line * pitch, pixels);
-    }
-    const Range columns = spanned_columns(row);
-    for (; line < (row.is_short ? side_ - 1 : side_); ++line) {
-      data_->read_padded(worker, row.image, 0, row.rows.begin + line - pad_[0],
-                         {columns.begin - pad_[1], columns.end + 2 - pad_[1]}, pixels + line * pitch);
-    }
-    for_each_run(row, {pixels, 0, pitch, data_channels_}, team_space(team), data_tiles_,
-                 [&](const auto& from, const auto& to, Index count, bool /*is_short*/) {
-                   transforms_.data({source(from), to, count, data_channels_});
-                 });
-    if (x_) read_x_tiles(team, worker, row);
-  }
-
-  void read_x_tiles(Index team, Index worker, const TileRow& row) {
-    float* pixels = worker_space(worker) + result_rows_.at;
-    Index line = 0;
-    if (rows_are_contiguous()) {
-      line = row.rows.size();
-      const Index start = result_.row_start(row.image, 0, row.rows.begin);
-      x_->read(worker, {start, start + line * result_.width()}, pixels);
-    }
-    for (; line < tile_; ++line) {
-      x_->read_padded(worker, row.image, 0, line < row.rows.size() ? row.rows.begin + line : -1,
-                      spanned_columns(row), pixels + line * result_rows_.pitch);
-    }
-    for_each_run(row, {pixels, 0, result_rows_.pitch, result_.channels}, team_space(team), result_tiles_,
-                 [&](const auto& from, const auto& to, Index count, bool is_short) {
-                   transforms_.result_adjoint({source(from), to, count, result_.channels, is_short});
-                 });
-  }
-
-  void write_tiles(Index team, Index worker, const TileRow& row) {
-    float* pixels = worker_space(worker) + result_rows_.at;
-    for_each_run(row, {pixels, 0, result_rows_.pitch, result_.channels}, team_space(team), result_tiles_,
-                 [&](const auto& to, const auto& from, Index count, bool /*is_short*/) {
-                   transforms_.result({source(from), to, count, result_.channels});
-                 });
-    const Index together = rows_are_contiguous() ? row.rows.size() : 1;
-    for (Index line = 0; line < row.rows.size(); line += together) {
-      const Index start = result_.row_start(row.image, 0, row.rows.begin + line) + row.columns.begin;
-      writer_->write(worker, {start, start + together * row.columns.size()},
-                     pixels + line * result_rows_.pitch);
-    }
-  }
-
-  /// The weight gradient goes first, since the result then takes the place of x's tiles.
-  void multiply(Index team, const TileBlock& block, Index position, bool accumulate,
-                Prefetch* prefetch) const {
-    static constexpr std::array<Index, 1> one_run = {0};
-    const Range tiles = block.tiles_at(position >= positions() - side_, position % side_ == side_ - 1);
-    const auto first_tile = [&](const TileBuffer& buffer) {
-      return team_space(team) + buffer.at + position * buffer.position + tiles.begin * buffer.tile;
-    };
-    if (sums_) {
-      simd_.multiply({.columns = padded(data_channels_),
-                      .panel = sums_->panel(),
-                      .a = first_tile(result_tiles_),
-                      .a_rows = channel_rows_,
-                      .a_runs = std::span(one_run).first(tiles.size() > 0 ? 1 : 0),
-                      .depth = tiles.size(),
-                      .a_step = result_tiles_.tile,
-                      .b = first_tile(data_tiles_),
-                      .b_step = data_tiles_.tile,
-                      .b_panel = sums_->panel(),
-                      .c = team_space(team) + sums_at_ + position * sums_->position_floats(),
-                      .c_rows = sum_rows_.data(),
-                      .c_panel = sums_->panel_floats(),
-                      .accumulate = accumulate,
-                      .prefetch = prefetch});
-    }
-    if (filters_) {
-      simd_.multiply({.columns = padded(result_.channels),
-                      .panel = filters_->panel(),
-                      .a = first_tile(data_tiles_),
-                      .a_rows = std::span(data_tiles_.rows).first(tiles.size()),
-                      .a_runs = one_run,
-                      .depth = data_channels_,
-                      .b = packed_ + position * filters_->position_floats(),
-                      .b_step = filters_->panel(),
-                      .b_panel = filters_->panel_floats(),
-                      .c = first_tile(result_tiles_),
-                      .c_rows = result_tiles_.rows.data(),
-                      .c_panel = filters_->panel(),
-                      .prefetch = prefetch});
-    }
-  }
-
-  Index tile_;
-  Index side_;
-  WinogradTransforms transforms_;
-  Extents result_;
-  Index data_channels_ = 0;
-  std::array<Index, 2> pad_{};
-  bool shared_ = false;
-  std::unique_ptr<Tiling> tiling_;
-
-  std::unique_ptr<Reader> data_;
-  // For the result:
-  std::unique_ptr<Writer> writer_;
-  std::unique_ptr<WinogradFilters> filters_;
-  std::size_t filters_input_ = 0;
-  // For the weight gradient:
-  std::unique_ptr<Reader> x_;
-  std::unique_ptr<WinogradFilters> sums_;
-  std::size_t weight_grad_output_ = 0;
-  std::vector<Index> channel_rows_;
-  std::vector<Index> sum_rows_;
-
-  TileBuffer data_tiles_;
-  TileBuffer result_tiles_;
-  Index sums_at_ = 0;
-  Index team_floats_ = 0;
-  RowBuffer data_rows_;
-  RowBuffer result_rows_;
-  Index worker_floats_ = 0;
-
-  // For the run under way:
-  float* workspace_ = nullptr;
-  const float* packed_ = nullptr;
+  const ConvProblem* problem_;
+  Index lanes_;
+  bool in_pairs_;  ///< Whether the direct algorithm multiplies in bf16.
+  double threads_;
+  Index data_channels_;
+  Index result_channels_;
+  double taps_;
+  double result_vectors_ = 0;
+  double products_ = 0;  ///< For one tap of one pixel.
 };
+
+/// The widest forms magnify rounding twice as much as the others, and a sum's rounding grows with its length.
+bool is_exact_enough(const ConvProblem& problem, const Folding& folding) {
+  constexpr Index longest_sum = 192;
+  return folding.form.side < WinogradForm::widest ||
+         problem.data.shape[1] / problem.conv.groups <= longest_sum;
+}
+
+bool can_split(const ConvProblem& problem, const Folding& folding, const CpuDevice& device) {
+  constexpr Index most_cells = 1024;
+  const Window& window = problem.conv.window;
+  return folding.form.side == 6 && folding.form.taps == 3 && window.kernel == Shape{3, 3} &&
+         window.stride == Shape{1, 1} && problem.conv.groups == 1 && !problem.backward &&
+         element_count(problem.result_shape) / problem.result_shape[1] <= most_cells &&
+         tap_product_for(device.simd().set) != nullptr;
+}
 
 }  // namespace
 
-Offer make_winograd(const Node& node, const CpuDevice& device, Index tile) {
-  return accept<WinogradKernel>(node, device, tile);
+std::optional<WinogradChoice> choose_winograd(const ConvProblem& problem, const CpuDevice& device) {
+  if (!can_fold(problem)) return {};
+  const Window& window = problem.conv.window;
+  Index most_taps = 0;
+  for (std::size_t axis = window.kernel.size() - 2; axis < window.kernel.size(); ++axis)
+    most_taps = std::max(most_taps, ceil_div(window.kernel[axis], window.stride[axis]));
+
+  const CostModel model(problem, device);
+  std::optional<WinogradChoice> best;
+  double least = model.direct();
+  for (Index side = 4; side <= WinogradForm::widest; side += 2) {
+    for (Index taps = 2; taps <= std::min(most_taps, side - 1); ++taps) {
+      const Folding folding(problem, {side, taps});
+      if (!is_exact_enough(problem, folding)) continue;
+      for (const Way way : {Way::resident, Way::streamed, Way::split}) {
+        if (way == Way::split && !can_split(problem, folding, device)) continue;
+        const double cost =
+            model.winograd(folding, way) * (side == WinogradForm::widest ? margin * margin : margin);
+        if (cost >= least) continue;
+        least = cost;
+        best = {folding.form, way};
+      }
+    }
+  }
+  return best;
+}
+
+Offer make_winograd(const Node& node, const CpuDevice& device, WinogradChoice choice) {
+  constexpr std::array makers = {make_resident_winograd, make_streamed_winograd, make_split_winograd};
+  return makers.at(static_cast<std::size_t>(choice.way))(node, device, choice.form);
 }
 
 }  // namespace lamina::cpu
