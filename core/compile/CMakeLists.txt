@@ -19,6 +19,8 @@ target_sources(lamina PRIVATE
   pieces.cpp
   place.cpp
   plan_drawing.cpp
+  recompute.cpp
   simplify.cpp
+  update_early.cpp
   views.cpp
   wishes.cpp)

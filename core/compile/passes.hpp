@@ -22,6 +22,14 @@ void merge_copies(Compilation& compilation);
 /// Joins maps to each other, and to the convolutions and pools around them, where a kernel agrees.
 void fuse(Compilation& compilation);
 
+/// Has the backward pass work a large map out again, where all that it reads is kept until then anyway. Only
+/// on the processor, whose ports hide that work.
+void recompute(Compilation& compilation);
+
+/// Moves each map that gives a state's next value to just after what it waits for, so that a gradient is used
+/// while it is in the cache, and its memory is free for the next.
+void update_early(Compilation& compilation);
+
 /// Gives each value a layout, and inserts conversions where a kernel needs another.
 void choose_layouts(Compilation& compilation);
 

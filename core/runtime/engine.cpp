@@ -25,6 +25,8 @@ std::unique_ptr<Plan> Engine::compile(Graph graph, const CompileOptions& options
   if (options.optimize) {
     merge_copies(compilation);
     fuse(compilation);
+    recompute(compilation);
+    update_early(compilation);
   }
   choose_layouts(compilation);
   order_writes(compilation);

@@ -56,6 +56,47 @@ BOOST_AUTO_TEST_CASE(a_plan_survives_a_larger_one_growing_the_shared_memory) {
   BOOST_TEST(floats(small->output("y")) == std::vector<float>({6, 8}));
 }
 
+BOOST_AUTO_TEST_CASE(each_weight_is_updated_before_the_next_gradient_needs_room) {
+  Graph g;
+  std::vector<Value> weights;
+  Value x = g.input("x", {2, 128});
+  for (int i = 0; i < 8; ++i)
+    x = map(g, tanh(matmul(g, x, weights.emplace_back(g.state(std::to_string(i), {128, 128}))) * 0.1));
+  const std::vector<Value> slopes = gradients(g, sum_all(g, x * x), weights);
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    g.assign(weights[i], map(g, weights[i] - slopes[i] * 0.01));
+  Engine engine = engine_on("cpu", 1);
+  BOOST_TEST(run_like_reference(g, engine)->memory_bytes() < 12 * storage_bytes(weights[0]));
+}
+
+BOOST_AUTO_TEST_CASE(the_backward_pass_works_out_a_large_sum_again) {
+  Graph g;
+  const std::vector weights = {g.state("w1", {2, 2, 1, 1}), g.state("w2", {2, 2, 1, 1}),
+                               g.state("w3", {2, 2, 1, 1})};
+  const Value x = g.input("x", {2, 2, 1024, 768});
+  const Conv pointwise{square_window(2, 1)};
+  const Value branch = conv(g, x, weights[0], pointwise);
+  const Value sum = map(g, branch * branch + x);
+  const Value y =
+      map(g, conv(g, sum, weights[1], pointwise) * conv(g, sum, weights[2], pointwise) + sum * sum);
+  const std::vector<Value> slopes = gradients(g, sum_all(g, y), weights);
+  for (std::size_t i = 0; i < weights.size(); ++i) g.output(std::to_string(i), slopes[i]);
+
+  Engine engine = engine_on("cpu");
+  const Feeds feeds = seed(g, engine);
+  const auto plain = engine.compile(g, {.optimize = false});
+  const auto plan = engine.compile(g);
+  plain->run(feeds);
+  plan->run(feeds);
+  for (const auto& [name, value] : g.outputs)
+    BOOST_TEST(relative_error(plan->output(name), plain->output(name)) < 2e-5);
+  const auto has_output = [&](const StepReport& step) { return contains(step.node.outputs, sum); };
+  BOOST_TEST(std::ranges::any_of(plan->steps(), has_output));
+  for (const StepReport& step : plan->steps()) {
+    if (find_part<ConvWeightGrad>(step.node) != nullptr) BOOST_TEST(!contains(step.node.inputs, sum));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_training_step_allocates_nothing) {
   Graph g;
   const std::vector weights = {g.state("w1", {16, 3, 3, 3}), g.state("w2", {16, 16, 3, 3}),
