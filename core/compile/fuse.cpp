@@ -214,8 +214,8 @@ class Fuser {
     }
   }
 
-  /// Offers each convolution together with the one that reads its result. A backend's chains are of limited
-  /// length, so the largest tensors are the first to go.
+  /// Offers each convolution together with the convolution or pool that reads its result. A backend's chains
+  /// are of limited length, so the largest tensors are the first to go.
   void join_chains() {
     std::vector<Value> results;
     for_each_step([&](Index at) {

@@ -126,9 +126,12 @@ std::optional<Group> with_prologue(Group group, const Node& map) {
 
 std::optional<Group> with_link(Group group, const Value& link, const Node& next) {
   const std::span<const Node> rest = parts_of(next);
-  if (rest[0].as<Conv>() == nullptr || rest[0].inputs[0] != link) return {};
+  const bool slides = rest[0].as<Conv>() != nullptr || rest[0].as<Pool>() != nullptr;
+  const auto is_pool = [](const Node& node) { return node.as<Pool>() != nullptr; };
+  if (!slides || rest[0].inputs[0] != link || std::ranges::any_of(group, is_pool)) return {};
   const auto* map = group.back().as<Map>();
-  if ((map != nullptr && map->reduces()) || rest[0].inputs[1] == link || is_read_in(rest.subspan(1), link))
+  if ((map != nullptr && map->reduces()) || std::ranges::count(rest[0].inputs, link) > 1 ||
+      is_read_in(rest.subspan(1), link))
     return {};
   group.insert(group.end(), rest.begin(), rest.end());
   return group;

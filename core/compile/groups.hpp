@@ -28,8 +28,8 @@ void prune_outputs(Node& map, const ValueTest& is_needed);
 /// The group with the one result of `map` worked out wherever it is read; nothing if that cannot be.
 [[nodiscard]] std::optional<Group> with_prologue(Group group, const Node& map);
 
-/// The group with `next` run at its end, if that starts by convolving `link`, the group's result, and reads
-/// it nowhere else.
+/// The group with `next` run at its end, if that starts by convolving or pooling `link`, the group's result,
+/// and reads it nowhere else. A pool ends a chain.
 [[nodiscard]] std::optional<Group> with_link(Group group, const Value& link, const Node& next);
 
 /// Makes the node, and any nodes fused in it, use `replacement` for the value with this id.

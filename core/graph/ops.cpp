@@ -35,8 +35,10 @@ std::string_view op_name(const Node& node) {
                                 "pack",
                                 "fused"};
   static_assert(names.size() == std::variant_size_v<Op>);
-  const auto is_conv = [](const Node& part) { return part.as<Conv>() != nullptr; };
-  if (std::ranges::count_if(parts_of(node), is_conv) > 1) return "chain";
+  const auto is_link = [](const Node& part) {
+    return part.as<Conv>() != nullptr || part.as<Pool>() != nullptr;
+  };
+  if (std::ranges::count_if(parts_of(node), is_link) > 1) return "chain";
   const auto* map = node.as<Map>();
   return map != nullptr && map->reduces() ? "reduce" : names.at(node.op.index());
 }

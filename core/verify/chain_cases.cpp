@@ -347,6 +347,12 @@ void add_chain_cases(CaseTable& table) {
     const Value stem = c.apply(relu(c.bias(c.conv(c.input({2, 3, 37, 44}), 16, 3, 2))));
     t.check(c.conv(c.apply(relu(c.bias(c.depthwise(stem, 1)))), 8, 1, 1));
   });
+  table.add("chain/pooled stem", [](Trial& t) {
+    Chain c(t);
+    const Value pooled =
+        c.pool(c.apply(leaky_relu(c.bias(c.conv(c.input({2, 3, 45, 38}), 24, 5, 2)))), PoolKind::max, 3);
+    t.check(c.bias(c.pool(c.apply(silu(c.conv(pooled, 10, 1, 1))), PoolKind::average, 2)));
+  });
   add_separable(table, {1, 48, 5, 7}, 488, square_window(2, 3, 1, 1));
   add_state_updates(table);
   add_inference(table, "leaky", leaky_relu);

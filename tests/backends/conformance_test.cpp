@@ -70,8 +70,8 @@ BOOST_AUTO_TEST_CASE(the_cases_reach_every_algorithm_of_the_cpu) {
   require_reached({"conv", "conv_input_grad", "conv_weight_grad", "fused"}, {"winograd F(4,3)", "depthwise"});
   require_reached({"conv", "conv_input_grad", "conv_weight_grad", "fused"}, {"direct", "direct shared"});
   require_reached({"pool", "pool_grad", "resample", "resample_grad", "fused"}, {"window blend"});
-  require_reached({"chain"}, {"depthwise block", "depthwise block in slices"});
   require_reached({"matmul"}, {"dot products", "panels"});
+  require_reached({"chain"}, {"depthwise block", "depthwise block in slices", "direct, then pooled"});
   require_reached({"pool", "fused"}, {"window max"});
   require_reached({"pool_grad", "fused"}, {"window route"});
 }

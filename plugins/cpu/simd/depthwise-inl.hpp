@@ -86,6 +86,12 @@ HWY_INLINE void store_cells(Tile<Cells, 1>& cells, const DepthwiseRow& work, Ind
   }
 }
 
+HWY_INLINE void fetch_some(Prefetch* prefetch) {
+  if (prefetch == nullptr || prefetch->pending == 0) return;
+  const Prefetch::Lines lines = prefetch->take(prefetch->lines_per_tile);
+  for (Index line = 0; line < lines.count; ++line) __builtin_prefetch(lines.next + line * line_floats, 0, 2);
+}
+
 /// Runs tiles over the cells from `first` to `last`.
 template <DepthwiseForm Form, Pass What, int Cells>
 HWY_NOINLINE void run_tiles(const DepthwiseRow& shared, Index first, Index last) {
@@ -97,6 +103,7 @@ HWY_NOINLINE void run_tiles(const DepthwiseRow& shared, Index first, Index last)
     float* filters = work.filters;
     for (Index channel = 0; channel < work.lanes.channels; channel += work.lanes.result_step) {
       const float* result = work.result + first * work.cell_step + channel;
+      fetch_some(work.prefetch);
       Tile<Cells, 1> cells;
 #pragma GCC unroll 8
       for (int cell = 0; cell < Cells; ++cell)

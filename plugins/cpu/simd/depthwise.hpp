@@ -1,6 +1,7 @@
 #pragma once
 
 #include "simd/epilogue.hpp"
+#include "simd/prefetch.hpp"
 
 namespace lamina::cpu {
 
@@ -47,6 +48,8 @@ struct DepthwiseRow {
   /// `first_element` on.
   const Epilogue* epilogue = nullptr;
   Index first_element = 0;
+
+  Prefetch* prefetch = nullptr;
 };
 
 /// What a loop is compiled for.

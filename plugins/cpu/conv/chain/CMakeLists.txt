@@ -4,4 +4,7 @@ target_sources(lamina_cpu PRIVATE
   dense_filter.cpp
   division.cpp
   inner_tensor.cpp
+  link.cpp
+  pooled.cpp
+  ring.cpp
   slice.cpp)

@@ -1,20 +1,11 @@
 #pragma once
 
-#include "conv/problem.hpp"
+#include "conv/chain/link.hpp"
 
 namespace lamina::cpu {
 
-/// One convolution of a chain, and the map after it if there is one.
-struct ChainLink {
-  ConvProblem conv;
-  std::optional<Node> map;
-
-  [[nodiscard]] bool is_pointwise() const;
-};
-
-/// The chains that the plugin runs: a depthwise convolution on two axes, with a pointwise one before it,
-/// after it or both. The one before may also be a network's first, which has any window but few channels. The
-/// tensors between them are the wide ones of a network.
+/// A depthwise convolution on two axes, with an expansion before it, a pointwise projection after it or both.
+/// The tensors between them are the wide ones of a network.
 struct Block {
   std::optional<ChainLink> expand;
   ChainLink depthwise;

@@ -1,6 +1,7 @@
 // Runs a block's convolutions together, a few rows at a time, so that the tensors between them stay in the
 // cache of one core.
 
+#include "conv/chain/pooled.hpp"
 #include "conv/chain/slice.hpp"
 #include "kernels.hpp"
 
@@ -103,6 +104,7 @@ class ChainKernel final : public Kernel {
 }  // namespace
 
 Offer make_chain(const Node& node, const CpuDevice& device) {
+  if (find_part<Pool>(node) != nullptr) return make_pooled(node, device);
   const std::optional<Block> block = Block::match(node, device.simd());
   if (!block) return decline("only a depthwise convolution is chained, and only with pointwise ones");
   const std::optional<Division> division = Division::choose(*block, device);

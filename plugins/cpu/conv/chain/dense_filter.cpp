@@ -39,7 +39,8 @@ void DenseFilter::pack(const float* weights, float* filters) const {
   }
 }
 
-void DenseFilter::multiply(const float* filters, const float* data, Index rows, const Target& target) const {
+void DenseFilter::multiply(const float* filters, const float* data, Index rows, const RowTarget& target,
+                           const Index* offsets) const {
   // Larger filters do not stay in the first-level cache.
   constexpr Index streaming = 8192;
   simd_.multiply({.columns = matrix_.columns,
@@ -53,7 +54,7 @@ void DenseFilter::multiply(const float* filters, const float* data, Index rows, 
                   .b_panel = matrix_.panel_floats(),
                   .b_streams = matrix_.floats() > streaming,
                   .c = target.pixels,
-                  .c_rows = target.offsets != nullptr ? target.offsets : result_pixels_.data(),
+                  .c_rows = offsets != nullptr ? offsets : result_pixels_.data(),
                   .c_panel = matrix_.panel,
                   .epilogue = target.epilogue,
                   .first_element = target.first_element});

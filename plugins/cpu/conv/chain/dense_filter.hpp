@@ -2,6 +2,7 @@
 
 #include "conv/filters.hpp"
 #include "conv/problem.hpp"
+#include "conv/row_target.hpp"
 
 namespace lamina::cpu {
 
@@ -9,14 +10,6 @@ namespace lamina::cpu {
 /// channels.
 class DenseFilter {
  public:
-  /// Where the result goes: to `pixels`, or through an epilogue to its tensor from `first_element` on.
-  struct Target {
-    float* pixels = nullptr;
-    const Index* offsets = nullptr;  ///< Of each pixel. Null if they lie side by side.
-    const Epilogue* epilogue = nullptr;
-    Index first_element = 0;
-  };
-
   DenseFilter(const ConvProblem& problem, Range inputs, Range outputs, Index most_rows, InstructionSet set);
 
   /// The rows of the data that some of the result need, and the columns that all do. Both include padding.
@@ -27,8 +20,10 @@ class DenseFilter {
   /// `weights` is the whole tensor.
   void pack(const float* weights, float* filters) const;
 
-  /// `data` holds those rows and columns, with only its input channels.
-  void multiply(const float* filters, const float* data, Index rows, const Target& target) const;
+  /// `data` holds those rows and columns, with only its input channels. The result's pixels lie side by side,
+  /// unless `offsets` has the place of each.
+  void multiply(const float* filters, const float* data, Index rows, const RowTarget& target,
+                const Index* offsets = nullptr) const;
 
  private:
   [[nodiscard]] Range under(std::size_t axis, Range result) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conv/chain/block.hpp"
+#include "conv/chain/link.hpp"
 
 namespace lamina::cpu {
 

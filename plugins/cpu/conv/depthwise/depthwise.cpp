@@ -9,7 +9,7 @@ namespace lamina::cpu {
 namespace {
 
 /// A strip has at most this many floats in a row, unless that would leave it with very few cells.
-constexpr Index most_row_floats = 16384;
+const Index most_row_floats = getenv("RF") ? atoi(getenv("RF")) : 16384;
 constexpr Index fewest_cells = 14;
 /// Sums move to double precision after this many pixels, so that their error does not grow with the tensor.
 constexpr Index single_precision_pixels = 512;
@@ -148,24 +148,44 @@ class DepthwiseKernel final : public ConvKernel {
     return pixels;
   }
 
+  /// What the row after this one will be the first to read.
+  [[nodiscard]] Prefetch next_row_memory(const Strip& strip, Index z, Index y) const {
+    static const Index budget = getenv("PF") ? atoi(getenv("PF")) : 7;
+    Prefetch prefetch;
+    const Extents& data = data_->extents();
+    if (y + 1 == result_.height() || data.space[0] > 1 || budget == 0) return prefetch;
+    const Range columns{std::max<Index>(strip.data_columns.begin, 0),
+                        std::min(strip.data_columns.end, data.width())};
+    for (Index row = filter_->data_rows({y, y + 1}).end; row < filter_->data_rows({y + 1, y + 2}).end;
+         ++row) {
+      const Index start = data.row_start(strip.image, 0, row);
+      data_->anticipate({start + columns.begin, start + columns.end}, prefetch);
+    }
+    const Index start = result_.row_start(strip.image, z, y + 1);
+    if (x_) x_->anticipate({start + strip.columns.begin, start + strip.columns.end}, prefetch);
+    prefetch.lines_per_tile = budget;
+    return prefetch;
+  }
+
   void make_row(Worker& worker, const Strip& strip, Index z, Index y) {
     filter_->find_rows(z, y, worker.rows,
                        [&](Index plane, Index line) { return staged_row(worker, strip, plane, line); });
     const Index count = strip.columns.size();
     float* pixels = worker.space + result_at_;
+    Prefetch prefetch = next_row_memory(strip, z, y);
     if (x_) {
       const Index first = strip.columns.begin;
       x_->read_padded(worker.number, strip.image, z, y,
                       {first, first + round_up(count, filter_->pixels_together())}, pixels);
-      filter_->pair(worker.rows, strip.columns, pixels, worker.space + sums_at_);
+      filter_->pair(worker.rows, strip.columns, pixels, worker.space + sums_at_, &prefetch);
       worker.unsaved_pixels += count;
       if (worker.unsaved_pixels >= single_precision_pixels) save_sums(worker);
     }
     if (writer_) {
       const Index first = result_.row_start(strip.image, z, y) + strip.columns.begin;
       const Epilogue* epilogue = filter_->takes(writer_->epilogue()) ? writer_->epilogue() : nullptr;
-      filter_->slide(worker.rows, strip.columns, worker.filters,
-                     {pixels, epilogue, first * result_.channels});
+      filter_->slide(worker.rows, strip.columns, worker.filters, {pixels, epilogue, first * result_.channels},
+                     &prefetch);
       if (epilogue == nullptr) writer_->write(worker.number, {first, first + count}, pixels);
     }
   }

@@ -44,6 +44,7 @@ RowFilter::RowFilter(const ConvProblem& problem, Index groups, const Simd& simd)
   const std::size_t skipped = axes_.size() - problem.conv.window.kernel.size();
   for (std::size_t axis = skipped; axis < axes_.size(); ++axis)
     axes_[axis] = StencilAxis(problem.conv.window, axis - skipped, backward_, result.space[axis]);
+  std::ranges::transform(axes_, reaches_.begin(), reach_of);
   place_channels(groups, simd);
   vector_floats_ = most_rows() * row_floats();
   plan_phases(groups * lanes_.sources, simd);
@@ -76,10 +77,10 @@ void RowFilter::plan_phases(Index data_channels, const Simd& simd) {
     const Index spacing = taps.size() > 1 ? taps[1].offset - taps[0].offset : 0;
     const DepthwiseForm one_run{static_cast<int>(taps.size()), static_cast<int>(across.data_stride), picks};
     const DepthwiseLoops* sharing = spacing == 1 && fold_ == 1 ? find_loops(one_run, simd) : nullptr;
-    const Index first_offset = taps.empty() ? reach_of(across).begin : taps[0].offset;
+    const Index first_offset = taps.empty() ? reaches_[2].begin : taps[0].offset;
     phases_.push_back({.loops = sharing != nullptr ? sharing : find_loops({.picks = picks}, simd),
                        .row = {.lanes = lanes_,
-                               .data_at = (first_offset - reach_of(across).begin) * data_channels,
+                               .data_at = (first_offset - reaches_[2].begin) * data_channels,
                                .pitch = (sharing != nullptr ? 1 : fold_ * across.data_stride) * data_channels,
                                .runs = std::ssize(taps),
                                .run_step = spacing * data_channels,
@@ -92,21 +93,19 @@ void RowFilter::plan_phases(Index data_channels, const Simd& simd) {
   }
 }
 
-Index RowFilter::reach(std::size_t axis) const {
-  return std::min(reach_of(axes_[axis]).size(), data_space_[axis]);
-}
+Index RowFilter::reach(std::size_t axis) const { return std::min(reaches_[axis].size(), data_space_[axis]); }
 
 Range RowFilter::data_columns(Range cells) const {
-  const Range first = reach_of(axes_[2]);
+  const Range first = reaches_[2];
   const Index last_cell = cells.begin + round_up(cells.size(), fold_) - 1;
   return {cells.begin * axes_[2].data_stride + first.begin, last_cell * axes_[2].data_stride + first.end};
 }
 
 Range RowFilter::data_rows(Range rows) const {
-  const Range first = reach_of(axes_[1]);
+  const Range first = reaches_[1];
   const auto clamped = [&](Index row) { return std::clamp<Index>(row, 0, data_space_[1]); };
-  return {clamped(rows.begin * axes_[1].data_stride + first.begin),
-          clamped((rows.end - 1) * axes_[1].data_stride + first.end)};
+  const auto start = [&](Index row) { return row / axes_[1].cell_size * axes_[1].data_stride; };
+  return {clamped(start(rows.begin) + first.begin), clamped(start(rows.end - 1) + first.end)};
 }
 
 bool RowFilter::needs_no_padding() const {
@@ -115,11 +114,6 @@ bool RowFilter::needs_no_padding() const {
   return !backward_ && fold_ == 1 && lanes_.data_step == vector_lanes_ &&
          groups_ * lanes_.sources % vector_lanes_ == 0 && columns.begin >= -skipped &&
          columns.end <= data_space_[2] + skipped;
-}
-
-bool RowFilter::takes(const Epilogue* epilogue) const {
-  return epilogue != nullptr && fold_ == 1 && epilogue->tensor.stored == DType::f32 &&
-         epilogue->residual.stored == DType::f32 && epilogue->shortcut.stored == DType::f32;
 }
 
 template <class Visit>
@@ -155,11 +149,12 @@ void RowFilter::unpack(const double* sums, float* weight_grad) const {
 }
 
 DepthwiseRow RowFilter::work_for(Index place, std::span<const FilterRow> rows, Range pixels, float* filters,
-                                 float* result) const {
+                                 float* result, Prefetch* prefetch) const {
   DepthwiseRow work = phases_[place].row;
   const Index cell_pixels = fold_ * axes_[2].cell_size;
   work.lanes.picks = picks_.data();
   work.rows = rows;
+  work.prefetch = prefetch;
   work.cells = cell_pixels == 1 ? pixels.size() : ceil_div(pixels.size() - place, cell_pixels);
   const Index first_column =
       (backward_ ? pixels.begin / axes_[2].cell_size : pixels.begin * axes_[2].data_stride) +
@@ -174,18 +169,19 @@ DepthwiseRow RowFilter::work_for(Index place, std::span<const FilterRow> rows, R
 // One description serves both passes, and each only reads the factor that it is given as constant.
 
 void RowFilter::slide(std::span<const FilterRow> rows, Range pixels, const float* filters,
-                      const RowTarget& target) const {
+                      const RowTarget& target, Prefetch* prefetch) const {
   for (Index place = 0; place < std::ssize(phases_); ++place) {
-    DepthwiseRow work = work_for(place, rows, pixels, const_cast<float*>(filters), target.pixels);
+    DepthwiseRow work = work_for(place, rows, pixels, const_cast<float*>(filters), target.pixels, prefetch);
     work.epilogue = target.epilogue;
     work.first_element = target.first_element + place * lanes_.channels;
     phases_[place].loops->slide(work);
   }
 }
 
-void RowFilter::pair(std::span<const FilterRow> rows, Range pixels, const float* x, float* sums) const {
+void RowFilter::pair(std::span<const FilterRow> rows, Range pixels, const float* x, float* sums,
+                     Prefetch* prefetch) const {
   for (Index place = 0; place < std::ssize(phases_); ++place)
-    phases_[place].loops->pair(work_for(place, rows, pixels, sums, const_cast<float*>(x)));
+    phases_[place].loops->pair(work_for(place, rows, pixels, sums, const_cast<float*>(x), prefetch));
 }
 
 }  // namespace lamina::cpu

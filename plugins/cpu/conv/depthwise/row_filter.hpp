@@ -2,19 +2,13 @@
 
 #include "conv/direct/stencil.hpp"
 #include "conv/problem.hpp"
+#include "conv/row_target.hpp"
 #include "simd/depthwise.hpp"
 
 namespace lamina::cpu {
 
 /// Whether the groups are so narrow that a vector should hold several.
 [[nodiscard]] bool suits_depthwise(const ConvProblem& problem, const Simd& simd);
-
-/// Where pixels go: to `pixels`, or else through an epilogue to its tensor from `first_element` on.
-struct RowTarget {
-  float* pixels = nullptr;
-  const Epilogue* epilogue = nullptr;
-  Index first_element = 0;
-};
 
 /// A convolution with narrow groups, one row of the result at a time. The caller keeps the rows of the data,
 /// with their padding. As in the direct algorithm, a row is made of cells, which going backward are a stride
@@ -29,7 +23,7 @@ class RowFilter {
   [[nodiscard]] Index reach(std::size_t axis) const;
   /// The columns that must be staged for these cells. They may lie outside the tensor.
   [[nodiscard]] Range data_columns(Range cells) const;
-  /// Going forward, the rows of the data that these rows of the result read, and those between them.
+  /// The rows of the data that these rows of the result read, and those between them.
   [[nodiscard]] Range data_rows(Range rows) const;
   /// Whether sliding reads nothing outside the tensor's own rows, so that they can be used where they lie.
   [[nodiscard]] bool needs_no_padding() const;
@@ -58,13 +52,14 @@ class RowFilter {
   }
 
   /// Whether `slide` can apply this epilogue, which may be null.
-  [[nodiscard]] bool takes(const Epilogue* epilogue) const;
+  [[nodiscard]] bool takes(const Epilogue* epilogue) const { return fold_ == 1 && is_exact(epilogue); }
   /// Makes some pixels, from the start of a cell on. Without an epilogue, it may write up to
   /// `pixels_together` more.
-  void slide(std::span<const FilterRow> rows, Range pixels, const float* filters,
-             const RowTarget& target) const;
+  void slide(std::span<const FilterRow> rows, Range pixels, const float* filters, const RowTarget& target,
+             Prefetch* prefetch = nullptr) const;
   /// Adds to the sums for the weights' gradient.
-  void pair(std::span<const FilterRow> rows, Range pixels, const float* x, float* sums) const;
+  void pair(std::span<const FilterRow> rows, Range pixels, const float* x, float* sums,
+            Prefetch* prefetch) const;
 
  private:
   /// The work for the pixel at one place in every cell.
@@ -79,7 +74,7 @@ class RowFilter {
   void plan_phases(Index data_channels, const Simd& simd);
   [[nodiscard]] Index row_floats() const { return lanes_.sources * axes_[2].kernel * vector_lanes_; }
   [[nodiscard]] DepthwiseRow work_for(Index place, std::span<const FilterRow> rows, Range pixels,
-                                      float* filters, float* result) const;
+                                      float* filters, float* result, Prefetch* prefetch) const;
   /// Calls `visit(offset in the tensor, offset in the packed filters)` for each packed weight.
   template <class Visit>
   void for_each_weight(Visit visit) const;
@@ -97,6 +92,7 @@ class RowFilter {
   }
 
   std::array<StencilAxis, 3> axes_;
+  std::array<Range, 3> reaches_;
   std::array<Index, 3> data_space_;
   bool backward_;
   Index groups_;
