@@ -12,6 +12,8 @@ namespace {
 /// Neighbouring bands both make the rows between them, and each reads all the weights.
 constexpr Index fewest_rows_in_band = 3;
 constexpr Index most_weights = 32768;
+/// A chain multiplies a window in fp32.
+constexpr Index most_exact_taps = 9;
 
 Index workers_for(const Node& chain, const CpuDevice& device) {
   return device.workers_for(multiply_adds(chain) / device.simd().lanes);
@@ -60,7 +62,7 @@ class PooledKernel final : public ConvKernel {
     writer_->begin(arguments);
     ring_->begin(arguments);
     device_->parallel(division_.bands, [&](Index band) {
-      Ring::Cursor at{band, band, arguments.workspace.data<float>(),
+      Ring::Cursor at{{band, band, arguments.workspace.data<float>()},
                       arguments.inputs[filters_input_].data<float>()};
       division_.for_each_step(band, writer_->extents(), [&](Index image, Range rows) {
         ring_->cover(at, image,
@@ -121,6 +123,9 @@ Offer make_pooled(const Node& chain, const CpuDevice& device) {
   if (result.images * result.height() < fewest_rows_in_band * workers_for(chain, device) ||
       links[0].conv.weights.size() > most_weights)
     return decline("the convolution is faster on its own");
+  if (device.precision() != Precision::fp32 &&
+      element_count(links[0].conv.conv.window.kernel) > most_exact_taps)
+    return decline("the convolution is faster on its own, in bf16");
   return accept<PooledKernel>(chain, device);
 }
 

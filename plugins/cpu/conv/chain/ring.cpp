@@ -16,8 +16,8 @@ Ring::Ring(const Node& chain, const std::optional<ChainLink>& maker, Reader& rea
     return;
   }
   const Index inputs = reader.extents().channels;
-  filter_ =
-      std::make_unique<DenseFilter>(maker->conv, Range{0, inputs}, size.channels, rows_, device.simd().set);
+  filter_ = std::make_unique<DenseFilter>(
+      maker->conv, DenseFilter::Size{{0, inputs}, size.channels, rows_, size.bands}, layout, device);
   made_ =
       std::make_unique<InnerTensor>(chain, *maker, size.channels, size.bands * band_pixels_, layout, device);
   place_ = made_->place();
@@ -78,7 +78,7 @@ const float* Ring::data_for(const Cursor& cursor, Range rows) const {
 
 void Ring::make(const Cursor& cursor, Range rows) const {
   Writer& writer = made_->writer();
-  filter_->multiply(cursor.filters, data_for(cursor, rows), rows.size(),
+  filter_->multiply(cursor, cursor.filters, data_for(cursor, rows), rows.size(),
                     {place_of(cursor, 0), writer.epilogue(), pixel_of(cursor.band, 0) * tensor_.channels},
                     &offsets_[rows.begin % rows_ * tensor_.width()]);
   for (Index y = rows.begin; y < rows.end && writer.epilogue() == nullptr; ++y) {

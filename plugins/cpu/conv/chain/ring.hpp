@@ -18,10 +18,7 @@ class Ring {
   };
 
   /// Where a worker is.
-  struct Cursor {
-    Index worker = 0;
-    Index band = 0;
-    float* workspace = nullptr;
+  struct Cursor : Hand {
     const float* filters = nullptr;  ///< The ring's own.
     Index image = -1;
     Index filled = 0;  ///< No row before this is made again.

@@ -40,8 +40,9 @@ Slice::Slice(const Context& context, Range groups, WorkspaceLayout& layout, std:
     filtered_rows_ =
         std::make_unique<InnerTensor>(*context.chain, block.depthwise, filtered,
                                       division_.bands * filtered_pixels_, layout, *context.device);
-    project_ = std::make_unique<DenseFilter>(block.last(), filtered, Range{0, outputs},
-                                             division_.rows_together, context.device->simd().set);
+    project_ = std::make_unique<DenseFilter>(
+        block.last(), DenseFilter::Size{filtered, {0, outputs}, division_.rows_together, division_.bands},
+        layout, *context.device);
     packed[projection] += project_->filter_floats();
   }
   for (Band& band : bands_) {
@@ -65,7 +66,7 @@ void Slice::begin(const Arguments& arguments) {
 
 void Slice::run(Index worker, const BlockFilters& filters, float* workspace, float* partial_sums) {
   const auto own = [&](Stage stage) { return filters[stage] + filters_at_[stage]; };
-  Ring::Cursor at{worker, worker / division_.slices, workspace, own(expansion)};
+  Ring::Cursor at{{worker, worker / division_.slices, workspace}, own(expansion)};
   division_.for_each_step(at.band, filtered_, [&](Index image, Range rows) {
     ring_->cover(at, image, filter_.data_rows(rows));
     filter(at, rows, own(filtering));
@@ -93,11 +94,11 @@ void Slice::project(const Ring::Cursor& at, Range rows, const float* filters, fl
                      filtered_.row_start(at.image, 0, rows.end)};
   const Index first = pixels.begin * writer_->extents().channels;
   if (partial_sums != nullptr) {
-    project_->multiply(filters, filtered_data(at), rows.size(), {partial_sums + first});
+    project_->multiply(at, filters, filtered_data(at), rows.size(), {partial_sums + first});
     return;
   }
   const Epilogue* epilogue = is_exact(writer_->epilogue()) ? writer_->epilogue() : nullptr;
-  project_->multiply(filters, filtered_data(at), rows.size(), {result_data(at), epilogue, first});
+  project_->multiply(at, filters, filtered_data(at), rows.size(), {result_data(at), epilogue, first});
   if (epilogue == nullptr) writer_->write(at.band, pixels, result_data(at));
 }
 
