@@ -9,8 +9,11 @@ namespace lamina::cpu {
 namespace {
 
 /// A strip has at most this many floats in a row, unless that would leave it with very few cells.
-const Index most_row_floats = getenv("RF") ? atoi(getenv("RF")) : 16384;
+constexpr Index most_row_floats = 16384;
 constexpr Index fewest_cells = 14;
+/// About as many as memory gives while a tile is multiplied. More would only stall it, and leave the ports'
+/// own arithmetic with nothing to overlap.
+constexpr Index lines_per_tile = 7;
 /// Sums move to double precision after this many pixels, so that their error does not grow with the tensor.
 constexpr Index single_precision_pixels = 512;
 
@@ -150,10 +153,9 @@ class DepthwiseKernel final : public ConvKernel {
 
   /// What the row after this one will be the first to read.
   [[nodiscard]] Prefetch next_row_memory(const Strip& strip, Index z, Index y) const {
-    static const Index budget = getenv("PF") ? atoi(getenv("PF")) : 7;
-    Prefetch prefetch;
+    Prefetch prefetch{.lines_per_tile = lines_per_tile};
     const Extents& data = data_->extents();
-    if (y + 1 == result_.height() || data.space[0] > 1 || budget == 0) return prefetch;
+    if (reads_in_place_ || y + 1 == result_.height() || data.space[0] > 1) return prefetch;
     const Range columns{std::max<Index>(strip.data_columns.begin, 0),
                         std::min(strip.data_columns.end, data.width())};
     for (Index row = filter_->data_rows({y, y + 1}).end; row < filter_->data_rows({y + 1, y + 2}).end;
@@ -163,7 +165,6 @@ class DepthwiseKernel final : public ConvKernel {
     }
     const Index start = result_.row_start(strip.image, z, y + 1);
     if (x_) x_->anticipate({start + strip.columns.begin, start + strip.columns.end}, prefetch);
-    prefetch.lines_per_tile = budget;
     return prefetch;
   }
 
