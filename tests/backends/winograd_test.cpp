@@ -112,9 +112,7 @@ BOOST_AUTO_TEST_CASE(large_filters_are_transformed_as_they_are_used) {
                                              {{2, 100, 12, 12}, 120, square_window(2, 5, 1, 2)}},
                                             "cpu", 2);
   BOOST_TEST(variants.find("streamed") != std::string::npos);
-  const std::string best = plugin_registry().backends.find("cpu")->list()[0];
-  const bool has_32_registers = best.starts_with("AVX-512") || best.starts_with("NEON");
-  BOOST_TEST((variants.find("split") != std::string::npos) == has_32_registers);
+  BOOST_TEST(variants.find("split") != std::string::npos);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

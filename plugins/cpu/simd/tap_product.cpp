@@ -21,7 +21,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lamina::cpu {
 
-MultiplyTaps tap_product_for(InstructionSet set) { return LAMINA_COMPILED_FOR(set, tap_product)(); }
+MultiplyTaps tap_product_for(InstructionSet set) { return LAMINA_COMPILED_FOR(set, multiply_taps); }
 
 }  // namespace lamina::cpu
 #endif

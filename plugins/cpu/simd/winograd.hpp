@@ -33,7 +33,7 @@ struct TileSeries {
   Index tile = 0;      ///< From one transformed tile to the next.
   Index position = 0;  ///< From one of its positions to the next.
   /// The data's channels may lie in blocks, this far apart.
-  static constexpr Index block_channels = 128;
+  static constexpr Index block_channels = 64;
   Index block = block_channels;
 };
 

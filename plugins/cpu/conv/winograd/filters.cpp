@@ -1,5 +1,7 @@
 #include "conv/winograd/filters.hpp"
 
+#include "simd/tap_product.hpp"
+
 namespace lamina::cpu {
 namespace {
 
@@ -42,7 +44,7 @@ WinogradFilters::WinogradFilters(const ConvProblem& problem, const Folding& fold
   matrix_.columns = outputs_across ? outputs : weights.shape[1];
   matrix_.column_stride = outputs_across ? stride.output : stride.input;
   matrix_.set = device.simd().set;
-  matrix_.panel = shape == FilterShape::narrow ? device.simd().lanes
+  matrix_.panel = shape == FilterShape::narrow ? TapProduct::vectors * device.simd().lanes
                                                : products_for(device.simd().set).panel_for(matrix_.columns);
   for (const Index row : spaced(channels_, outputs_across ? stride.input : stride.output)) {
     for (Index tap = 0; tap < taps_; ++tap) matrix_.rows.push_back(row + tap * stride.tap);

@@ -30,7 +30,7 @@ struct FilterBlock {
 enum class FilterShape : std::uint8_t {
   wide,     ///< Panels fill a register tile, and each block has one part.
   stacked,  ///< The same, but narrow parts are stacked.
-  narrow,   ///< Panels are one vector wide.
+  narrow,   ///< Panels are those of a `TapProduct`.
 };
 
 /// A folded convolution's filters, or their gradient. They move in pieces: some channels of one panel of one

@@ -1,5 +1,7 @@
 #include "conv/winograd/kernel.hpp"
 
+#include "simd/tap_product.hpp"
+
 namespace lamina::cpu {
 namespace {
 
@@ -29,8 +31,9 @@ void WinogradKernel::set_up(const Node& node, Tiling tiling, FilterShape shape) 
   tiling_ = std::make_unique<Tiling>(std::move(tiling));
   data_tiles_ =
       std::make_unique<TileBuffer>(folding_, *tiling_, &FoldedAxis::data, problem.data.shape[1], simd_.lanes);
-  result_tiles_ = std::make_unique<TileBuffer>(folding_, *tiling_, &FoldedAxis::result,
-                                               problem.result_shape[1], simd_.lanes);
+  result_tiles_ = std::make_unique<TileBuffer>(
+      folding_, *tiling_, &FoldedAxis::result, problem.result_shape[1],
+      shape == FilterShape::narrow ? TapProduct::vectors * simd_.lanes : simd_.lanes);
   data_ = std::make_unique<TileReader>(node, problem.data, *device_, folding_, *tiling_, &FoldedAxis::data,
                                        *data_tiles_);
   if (problem.gives_result) {

@@ -89,7 +89,7 @@ inline constexpr Index tiles_in_streamed_block = 128;
 /// The threads share large blocks and split the filters, which they transform as they go.
 [[nodiscard]] Offer make_streamed_winograd(const Node& node, const CpuDevice& device, WinogradForm form);
 /// For the result of a 3x3 convolution with few tiles: the threads split its channels, and transform the
-/// filters in registers.
+/// filters in small pieces.
 [[nodiscard]] Offer make_split_winograd(const Node& node, const CpuDevice& device, WinogradForm form);
 
 }  // namespace lamina::cpu

@@ -9,7 +9,7 @@ namespace lamina::cpu {
 namespace {
 
 /// So many channels of the data stay in the cache while they meet each of a thread's panels.
-constexpr Index channels_together = TileSeries::block_channels;
+constexpr Index channels_together = TapProduct::deepest;
 
 class SplitKernel final : public WinogradKernel {
  public:
@@ -50,7 +50,8 @@ class SplitKernel final : public WinogradKernel {
       multiply(tiles, panels, arguments.inputs[filters_input_].data<float>());
       if (!writer_->is_in_place()) return;
       write(worker, tiles, block.rows, tiles.data + staged_at_,
-            Range{panels.begin * simd_.lanes, std::min(panels.end * simd_.lanes, filters_->columns())});
+            Range{panels.begin * filters_->panel(),
+                  std::min(panels.end * filters_->panel(), filters_->columns())});
     });
     if (!writer_->is_in_place()) {
       device_->parallel(workers_, [&](Index worker) {
@@ -81,7 +82,7 @@ class SplitKernel final : public WinogradKernel {
     for (Index turn = 0; turn < parts * panels.size(); ++turn) {
       const WinogradFilters::Piece now = piece(turn);
       product.data = tiles.data + now.channels.begin / channels_together * data_tiles_->block;
-      product.result = tiles.result + now.panel * simd_.lanes;
+      product.result = tiles.result + now.panel * filters_->panel();
       product.accumulate = now.channels.begin > 0;
       product.depth = now.channels.size();
       product.taps = packed + filters_->offset(now);

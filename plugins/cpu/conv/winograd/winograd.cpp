@@ -25,8 +25,9 @@ constexpr double memory_cost = 32;
 /// Of a vector of filters, and of their gradient, that a block takes from the last-level cache.
 constexpr double cached_filter_cost = 2;
 constexpr double cached_sum_cost = 12;
-/// Of a multiply-add whose filter is made in registers.
-constexpr double split_product_cost = 1.45;
+/// Of a multiply-add, and of a vector of transformed filters, in a `TapProduct`.
+constexpr double split_product_cost = 1.4;
+constexpr double split_filter_cost = 2;
 /// Transformed filters of up to this many floats stay in a core's own cache.
 constexpr double own_cache_floats = 160 << 10;
 /// A form that is less exact must be this much faster.
@@ -76,7 +77,11 @@ class CostModel {
     const double filters = work.matrices * products_;
 
     if (way == Way::split) {
-      return overlapped(around + products * split_product_cost + (threads_ - 1) * data * transform_cost,
+      // Each thread takes whole panels, so some may have more than their share.
+      const double panels = std::ceil(result_vectors_ / TapProduct::vectors);
+      const double excess = std::ceil(panels / threads_) * threads_ * TapProduct::vectors / result_vectors_;
+      return overlapped(around + (products * split_product_cost + filters * split_filter_cost) * excess +
+                            (threads_ - 1) * data * transform_cost,
                         taps_ * products_);
     }
     if (way == Way::streamed) {
@@ -146,13 +151,12 @@ bool is_exact_enough(const ConvProblem& problem, const Folding& folding) {
          problem.data.shape[1] / problem.conv.groups <= longest_sum;
 }
 
-bool can_split(const ConvProblem& problem, const Folding& folding, const CpuDevice& device) {
+bool can_split(const ConvProblem& problem, const Folding& folding) {
   constexpr Index most_cells = 1024;
   const Window& window = problem.conv.window;
   return folding.form.side == 6 && folding.form.taps == 3 && window.kernel == Shape{3, 3} &&
          window.stride == Shape{1, 1} && problem.conv.groups == 1 && !problem.backward &&
-         element_count(problem.result_shape) / problem.result_shape[1] <= most_cells &&
-         tap_product_for(device.simd().set) != nullptr;
+         element_count(problem.result_shape) / problem.result_shape[1] <= most_cells;
 }
 
 }  // namespace
@@ -172,7 +176,7 @@ std::optional<WinogradChoice> choose_winograd(const ConvProblem& problem, const 
       const Folding folding(problem, {side, taps});
       if (!is_exact_enough(problem, folding)) continue;
       for (const Way way : {Way::resident, Way::streamed, Way::split}) {
-        if (way == Way::split && !can_split(problem, folding, device)) continue;
+        if (way == Way::split && !can_split(problem, folding)) continue;
         const double cost =
             model.winograd(folding, way) * (side == WinogradForm::widest ? margin * margin : margin);
         if (cost >= least) continue;
