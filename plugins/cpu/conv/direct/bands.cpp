@@ -11,28 +11,37 @@ Extents as_one_row(Extents extents) {
   return extents;
 }
 
+bool is_unpadded(const Window& window) {
+  const Shape zeros(window.kernel.size(), 0);
+  return window.pad_before == zeros && window.pad_after == zeros;
+}
+
 }  // namespace
 
 bool is_pointwise(const Window& window) {
   const Shape ones(window.kernel.size(), 1);
-  const Shape zeros(window.kernel.size(), 0);
-  return window.kernel == ones && window.stride == ones && window.pad_before == zeros &&
-         window.pad_after == zeros;
+  return window.kernel == ones && window.stride == ones && is_unpadded(window);
 }
 
 Bands::Bands(const Window& window, bool backward, const Extents& data, const Extents& result,
-             Index block_cells, Index workers)
+             const Wishes& wishes)
     : flat_(is_pointwise(window)),
+      unstaged_(wishes.data_in_place && !flat_ && !backward && is_unpadded(window) && data.space[0] == 1),
       data_(flat_ ? as_one_row(data) : data),
       result_(flat_ ? as_one_row(result) : result) {
   const std::size_t skipped = axes_.size() - window.kernel.size();
   for (std::size_t axis = skipped; axis < axes_.size(); ++axis) {
     axes_[axis] = StencilAxis(window, axis - skipped, backward, result_.space[axis]);
   }
-  cut(block_cells, workers);
-  axes_[0].stage_for(1);
-  axes_[1].stage_for(rows_in_band_);
-  axes_[2].stage_for(cells_across_);
+  cut(wishes.block_cells, wishes.workers);
+  const std::array band_cells = {Index{1}, rows_in_band_, cells_across_};
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    if (unstaged_) {
+      axes_[axis].staged = data_.space[axis];
+    } else {
+      axes_[axis].stage_for(band_cells[axis]);
+    }
+  }
   band_pixels_ = element_count(Shape{staged(0), staged(1), staged(2)});
   find_phases();
 }
@@ -106,11 +115,10 @@ Block Bands::first_block(Range bands) const {
     return Range{begin, bands_across_ > 1 ? pixel(last, last.rows.begin, last.columns.end)
                                           : pixel(last, last.rows.end, 0)};
   };
-  const bool skips_rows = axes_[1].kernel < axes_[1].data_stride;
   return {.bands = bands,
           .rows = first.rows.size() * bands.size(),
           .columns = first.columns.size(),
-          .data = skips_rows ? Range{} : span(data_, &StencilAxis::data_stride),
+          .data = span(data_, &StencilAxis::data_stride),
           .result = span(result_, &StencilAxis::cell_size)};
 }
 

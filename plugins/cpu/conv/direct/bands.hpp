@@ -8,7 +8,7 @@
 // The result is a grid of cells. Going forward a cell is one pixel. Going backward it is a stride wide, and
 // each of its pixels, a phase, meets only some of the taps: no product is spent on the zeros between
 // strided samples. A band is some rows of cells, or a part of one long row; its data is copied out once, with
-// its padding. A block is a band, or several whole planes.
+// its padding, if it has any. A block is a band, or several whole planes.
 
 namespace lamina::cpu {
 
@@ -50,12 +50,20 @@ struct Line {
 
 class Bands {
  public:
-  /// Blocks have about `block_cells`, and their number suits so many workers.
-  Bands(const Window& window, bool backward, const Extents& data, const Extents& result, Index block_cells,
-        Index workers);
+  struct Wishes {
+    Index block_cells = 0;
+    Index workers = 1;           ///< Whom the number of bands should suit.
+    bool data_in_place = false;  ///< Whether products could read the data's tensor itself.
+  };
+
+  Bands(const Window& window, bool backward, const Extents& data, const Extents& result,
+        const Wishes& wishes);
 
   /// A pointwise convolution sees all its pixels as one row.
   [[nodiscard]] bool is_flat() const { return flat_; }
+  /// Whether offsets in a block's data are those in the tensor, from the block's first pixel on.
+  [[nodiscard]] bool data_lies_as_tensor() const { return flat_ || unstaged_; }
+  [[nodiscard]] bool skips_rows() const { return axes_[1].kernel < axes_[1].data_stride; }
   [[nodiscard]] Index cell_size(std::size_t axis) const { return axes_[axis].cell_size; }
   [[nodiscard]] Index cell_pixels() const { return cell_size(0) * cell_size(1) * cell_size(2); }
   [[nodiscard]] Index cells_across() const { return cells_across_; }
@@ -105,6 +113,7 @@ class Bands {
   static void for_each_piece(Range pixels, Index channels, Index zeros_after, Visit visit);
 
   bool flat_;
+  bool unstaged_;
   Extents data_;
   Extents result_;
   std::array<StencilAxis, 3> axes_;

@@ -39,14 +39,17 @@ class DirectKernel final : public ConvKernel {
 
   Resources prepare(const Node& node) override {
     const ConvProblem problem = oriented(ConvProblem(node));
-    bands_ = std::make_unique<Bands>(problem.conv.window, problem.backward, Extents(problem.data.shape),
-                                     Extents(problem.result_shape), split_.block_cells,
-                                     split_.shared ? 1 : split_.workers);
+    Reader data(node, problem.data, *device_);
+    bands_ = std::make_unique<Bands>(problem.conv.window, problem.backward, data.extents(),
+                                     Extents(problem.result_shape),
+                                     Bands::Wishes{.block_cells = split_.block_cells,
+                                                   .workers = split_.shared ? 1 : split_.workers,
+                                                   .data_in_place = data.is_bare() && !pairs_});
     if (!split_.shared) split_.workers = std::min(split_.workers, bands_->count());
 
     WorkspaceLayout block;
-    data_ = std::make_unique<Operand>(Reader(node, problem.data, *device_), data_forms(problem),
-                                      bands_->staged_pixels(), device_->simd().set, block);
+    data_ = std::make_unique<Operand>(std::move(data), data_forms(problem), bands_->staged_pixels(),
+                                      device_->simd().set, block);
     Resources resources;
     if (problem.gives_result) {
       slide_ = std::make_unique<Slide>(
@@ -94,7 +97,7 @@ class DirectKernel final : public ConvKernel {
         split_(problem, pairs_, device.workers_for(multiply_adds(node) / simd_.lanes)) {}
 
   [[nodiscard]] OperandForms data_forms(const ConvProblem& problem) const {
-    OperandForms forms{.lies_as_tensor = bands_->is_flat()};
+    OperandForms forms{.lies_as_tensor = bands_->data_lies_as_tensor()};
     if (pairs_ && problem.gives_result) forms.group_channels = problem.data.shape[1] / problem.conv.groups;
     if (pairs_ && problem.gives_weight_grad) {
       forms.pixel_distance = std::min(bands_->cell_step(), bands_->staged_pixels());
@@ -152,7 +155,7 @@ class DirectKernel final : public ConvKernel {
   /// What is next written, and what the next block will read.
   [[nodiscard]] Prefetch anticipate(const Block& block, const Block& next) const {
     Prefetch prefetch;
-    data_->port().anticipate(next.data, prefetch);
+    if (!bands_->skips_rows()) data_->port().anticipate(next.data, prefetch);
     if (weight_grad_) weight_grad_->partner().port().anticipate(next.result, prefetch);
     if (slide_) slide_->port().anticipate(slide_->finishes() ? next.result : block.result, prefetch);
     prefetch.spread_over((slide_ ? slide_->tiles(block) : 0) + (weight_grad_ ? weight_grad_->tiles() : 0));
@@ -202,28 +205,40 @@ class DirectKernel final : public ConvKernel {
     if (needs_writing()) share_lines([&](const auto&... arguments) { write(arguments...); });
   }
 
+  /// Workers divide the longer side of the gradient, and so each reads a part of the wider activation.
   void add_share_of_sums(Index worker) const {
     const std::span panels = weight_grad_->sums().panels();
-    const auto add = [&](Index panel, Range rows) {
-      for (Index number = 0; number < bands_->blocks(); ++number) {
-        weight_grad_->multiply(bands_->block(number), buffers(number), panels[panel], rows, sums(0),
-                               number > 0, nullptr);
+    const Range rows{0, weight_grad_->sums().rows()};
+    const bool by_rows = rows.size() >= std::ssize(panels) * weight_grad_->sums().panel_width();
+    for (Index number = 0; number < bands_->blocks(); ++number) {
+      const Block block = bands_->block(number);
+      const auto add = [&](Index panel, Range some) {
+        weight_grad_->multiply(block, buffers(number), panels[panel], some, sums(0), number > 0, nullptr);
+      };
+      if (by_rows) {
+        for (Index panel = 0; panel < std::ssize(panels); ++panel)
+          add(panel, rows.share(worker, split_.workers));
+      } else {
+        for_each_share(std::ssize(panels), rows.size(), worker, split_.workers, add);
       }
-    };
-    for_each_share(std::ssize(panels), weight_grad_->sums().rows(), worker, split_.workers, add);
+    }
   }
 
+  /// Workers divide the blocks if there are enough of them, and otherwise the filters.
   void slide_share_of_filters(Index worker) const {
-    const std::span panels = slide_->filters().panels();
+    const Index panels = std::ssize(slide_->filters().panels());
     const Index blocks = bands_->blocks();
+    const bool by_blocks = blocks >= split_.workers;
     const auto multiply = [&](Index piece, Range cells) {
-      const Block block = bands_->block(piece % blocks);
+      const Index number = by_blocks ? piece / panels : piece % blocks;
+      const Index panel = by_blocks ? piece % panels : piece / blocks;
+      const Block block = bands_->block(number);
       cells.end = std::min(cells.end, block.rows * block.columns);
       if (cells.size() > 0)
-        slide_->multiply(block, buffers(piece % blocks), panels[piece / blocks], cells, true, nullptr);
+        slide_->multiply(block, buffers(number), slide_->filters().panels()[panel], cells, true, nullptr);
     };
-    for_each_share(std::ssize(panels) * blocks, bands_->rows_in_block() * bands_->cells_across(), worker,
-                   split_.workers, multiply);
+    for_each_share(panels * blocks, bands_->rows_in_block() * bands_->cells_across(), worker, split_.workers,
+                   multiply);
   }
 
   bool pairs_;
