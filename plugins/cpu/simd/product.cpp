@@ -1,5 +1,8 @@
 #include "simd/product.hpp"
 
+#include <cstring>
+#include <optional>
+
 #include "simd/dispatch.hpp"
 
 // Highway includes this file again for each instruction set, and with it the "-inl" files below.
@@ -13,6 +16,8 @@ HWY_BEFORE_NAMESPACE();
 #include "simd/vector-inl.hpp"
 #include "simd/access-inl.hpp"
 #include "simd/epilogue-inl.hpp"
+#include "simd/tile-inl.hpp"
+#include "simd/folding-inl.hpp"
 #include "simd/product-inl.hpp"
 // clang-format on
 HWY_AFTER_NAMESPACE();

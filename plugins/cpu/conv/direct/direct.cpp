@@ -23,9 +23,15 @@ ConvProblem oriented(ConvProblem problem) {
   return problem;
 }
 
-/// Pairs of channels save nothing where a group has only one.
+/// Whether bf16 is asked for, and saves more than rounding costs: odd groups are rounded one at a time.
 bool uses_pairs(const ConvProblem& problem, const CpuDevice& device) {
-  return device.precision() == Precision::bf16 && problem.data.shape[1] > problem.conv.groups;
+  constexpr Index rounding_cost = 12;  // In multiply-adds.
+  if (device.precision() != Precision::bf16) return false;
+  const Index width = problem.data.shape[1] / problem.conv.groups;
+  if (!problem.gives_result || width % 2 == 0) return true;
+  const Index vectors = ceil_div(problem.result_shape[1] / problem.conv.groups, device.simd().lanes);
+  const Window& window = problem.conv.window;
+  return width / 2 * vectors * element_count(window.kernel) > rounding_cost * element_count(window.stride);
 }
 
 class DirectKernel final : public ConvKernel {
