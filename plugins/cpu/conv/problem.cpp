@@ -17,6 +17,14 @@ class Packer final : public Kernel {
   std::function<void(const float*, float*)> pack_;
 };
 
+/// Halving an activation pays once it outgrows the cores' own caches. Only its shape counts, so that the
+/// kernel that writes it and those that read it agree.
+bool is_stored_in_bf16(const Value& activation, const CpuDevice& device) {
+  constexpr Index fewest_elements = Index{1} << 20;
+  return device.precision() == Precision::bf16 && activation.size() >= fewest_elements &&
+         activation.size() > activation.shape[0] * activation.shape[1];
+}
+
 }  // namespace
 
 ConvProblem::ConvProblem(const Node& node) : backward(find_part<Conv>(node) == nullptr) {
@@ -45,7 +53,10 @@ std::optional<Layout> ConvKernel::layout(const Value& operand) const {
   const bool is_filter = operand == problem_.weights || operand == problem_.weight_grad;
   const bool is_activation =
       operand == problem_.data || (operand.rank() == problem_.data.rank() && !is_filter);
-  return is_activation ? Layout::channels_last() : Layout::plain();
+  if (!is_activation) return Layout::plain();
+  Layout layout = Layout::channels_last();
+  if (is_stored_in_bf16(operand, *device_)) layout.encoding = Encoding::bf16;
+  return layout;
 }
 
 Packing pack_weights(const Node& node, const Value& weights, Index floats,
