@@ -1,3 +1,4 @@
 lamina_add_test(reference gradients_test.cpp reference_test.cpp)
 lamina_add_test(conformance conformance_test.cpp planted_faults_test.cpp winograd_test.cpp)
-lamina_add_test(bf16 bf16_test.cpp APART the_cpu_conforms_in_bf16 a_device_without_bf16_says_so)
+lamina_add_test(bf16 bf16_test.cpp
+  APART the_cpu_conforms_in_bf16 large_activations_are_stored_in_bf16 a_device_without_bf16_says_so)

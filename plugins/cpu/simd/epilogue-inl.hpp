@@ -13,6 +13,20 @@ struct TilePlace {
   Index last_lanes = lanes;     ///< Those of each row's last vector that exist.
 };
 
+#if HWY_TARGET == HWY_AVX3
+/// An element that the processor rounds itself, which needs AVX-512 BF16. The intrinsic could be inlined only
+/// into code that is compiled for that throughout.
+enum class Rounded : std::uint16_t {};
+
+HWY_INLINE void store(V value, Rounded* target, Index count = lanes) {
+  hn::Vec<Halves> halves;
+  asm("vcvtneps2bf16 %1, %0" : "=v"(halves.raw) : "v"(value.raw));
+  store_lanes(halves, Halves(), reinterpret_cast<std::uint16_t*>(target), count);
+}
+#else
+using Rounded = std::uint16_t;
+#endif
+
 template <int Rows, int Width, class T>
 HWY_INLINE void add_tile(Tile<Rows, Width>& tile, const T* tensor, const TilePlace& place) {
 #pragma GCC unroll 16
@@ -72,7 +86,8 @@ HWY_INLINE void combine_all(Tile<Rows, Width>& tile, V operand) {
     tile[i / Width][i % Width] = Combine(tile[i / Width][i % Width], operand);
 }
 
-/// Takes a tile through the epilogue, into its tensor. Without `Bf16`, all its tensors must be f32.
+/// Takes a tile through the epilogue, into its tensor. Its tensors may be bf16 with `Bf16`, which is for
+/// devices that compute in it.
 template <bool Bf16, int Rows, int Width>
 HWY_INLINE void finish_tile(Tile<Rows, Width>& tile, const Epilogue& epilogue, const TilePlace& place,
                             Index first_channel) {
@@ -85,7 +100,7 @@ HWY_INLINE void finish_tile(Tile<Rows, Width>& tile, const Epilogue& epilogue, c
   if (epilogue.high < unbounded) combine_all<minimum, Rows, Width>(tile, all(epilogue.high));
   add_activation<Bf16, Rows, Width>(tile, epilogue.shortcut, place);
   if (Bf16 && epilogue.tensor.stored == DType::bf16) {
-    store_tile<Rows, Width>(tile, epilogue.tensor.as<std::uint16_t>(), place);
+    store_tile<Rows, Width>(tile, epilogue.tensor.as<Rounded>(), place);
   } else {
     store_tile<Rows, Width>(tile, epilogue.tensor.as<float>(), place);
   }

@@ -37,6 +37,19 @@ HWY_INLINE Index place_of(const PanelRows& rows, Index row) {
   return rows.places != nullptr ? rows.places[row] : row;
 }
 
+/// A panel takes short pieces from many places in a tensor, which the processor does not fetch ahead by
+/// itself.
+HWY_INLINE void fetch_row_ahead(const float* tensor, const PanelRows& rows, Index row) {
+  constexpr Index rows_ahead = 12;
+  const float* start = tensor + rows.offsets[std::min(row + rows_ahead, std::ssize(rows.offsets) - 1)];
+  for (Index column = 0; column < rows.columns; column += line_floats) __builtin_prefetch(start + column);
+}
+
+HWY_INLINE void fetch_next_columns(const float* start, Index column_stride) {
+#pragma GCC unroll 16
+  for (Index i = lanes; i < 2 * lanes; ++i) __builtin_prefetch(start + i * column_stride, 0, 2);
+}
+
 struct FloatPanel {
   static HWY_INLINE void put(V value, Index place, Index panel, float* column) {
     store(value, column + place * panel);
@@ -46,6 +59,7 @@ struct FloatPanel {
 template <class Panel>
 HWY_INLINE void gather_along_rows(const float* tensor, const PanelRows& rows, float* packed) {
   for (Index row = 0; row < std::ssize(rows.offsets); ++row) {
+    fetch_row_ahead(tensor, rows, row);
     const float* source = tensor + rows.offsets[row];
     const Index place = place_of(rows, row);
     for (Index column = 0; column < rows.panel; column += lanes) {
@@ -66,6 +80,7 @@ void gather(const float* tensor, const PanelRows& given, float* packed) {
     for (Index first = 0; first < std::ssize(rows.offsets);) {
       const Neighbours run(rows.offsets, first);
       const Index start = rows.offsets[run.lowest] + column * rows.column_stride;
+      fetch_next_columns(tensor + start, rows.column_stride);
       Square square;
 #pragma GCC unroll 16
       for (Index i = 0; i < lanes; ++i)
@@ -85,6 +100,7 @@ void gather(const float* tensor, const PanelRows& given, float* packed) {
 HWY_INLINE void scatter_along_rows(const float* packed, const PanelRows& rows, float* tensor) {
   for (Index row = 0; row < std::ssize(rows.offsets); ++row) {
     const float* source = packed + place_of(rows, row) * rows.panel;
+    fetch_row_ahead(tensor, rows, row);
     float* target = tensor + rows.offsets[row];
     for (Index column = 0; column < rows.columns; column += lanes)
       store(load(source + column), target + column, std::min(lanes, rows.columns - column));
@@ -101,6 +117,7 @@ inline void scatter(const float* packed, const PanelRows& given, float* tensor) 
     for (Index first = 0; first < std::ssize(rows.offsets);) {
       const Neighbours run(rows.offsets, first);
       float* target = tensor + rows.offsets[run.lowest] + column * rows.column_stride;
+      fetch_next_columns(target, rows.column_stride);
       Square square;
 #pragma GCC unroll 16
       for (Index i = 0; i < lanes; ++i) {
@@ -119,7 +136,7 @@ inline void scatter(const float* packed, const PanelRows& given, float* tensor) 
 }
 
 #if HWY_TARGET == HWY_AVX3
-/// Rounds both vectors to bf16, end to end. See `PairTerms` for why this is no intrinsic.
+/// Rounds both vectors to bf16, end to end. See `Rounded` for why this is no intrinsic.
 HWY_INLINE V end_to_end(V first, V second) {
   V pairs;
   asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(pairs.raw) : "v"(first.raw), "v"(second.raw));

@@ -19,7 +19,7 @@ struct FloatTerms {
 #if HWY_TARGET == HWY_AVX3
 struct PairTerms {
   static constexpr bool are_bf16 = true;
-  /// The intrinsic could be inlined only into code that is compiled for AVX-512 BF16 throughout.
+  /// See `Rounded` for why this is no intrinsic.
   static HWY_INLINE V multiply_add(V a, V b, V sum) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
