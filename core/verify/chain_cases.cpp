@@ -340,6 +340,7 @@ void add_chain_cases(CaseTable& table) {
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 32});
   add_backward(table, "inverted bottleneck", inverted_bottleneck, {{2, 8, 9, 10}, 17, 3, 2});
   add_separable(table, {1, 6, 45, 37}, 36, square_window(2, 3, 1, 1));
+  add_separable(table, {1, 3, 9, 24}, 18, square_window(2, 3, 1, 1));
   add_separable(table, {3, 4, 21, 50}, 8, square_window(2, 3, 1, 1));
   add_separable(table, {2, 8, 30, 41}, 24, square_window(2, 5, 2, 2), 4);
   table.add("chain/separable: after a stem", [](Trial& t) {

@@ -1,5 +1,6 @@
 lamina_add_test(core
   buffers_test.cpp
+  chains_test.cpp
   collectives_test.cpp
   copies_test.cpp
   fusion_test.cpp

@@ -8,17 +8,17 @@
 namespace lamina::cpu {
 namespace {
 
-class ChainKernel final : public Kernel {
+class ChainKernel final : public ConvKernel {
  public:
-  ChainKernel(const Block& block, Division division, const CpuDevice& device)
-      : device_(&device), weights_(block.weights()), division_(division) {}
+  ChainKernel(const Node& node, const Block& block, Division division, const CpuDevice& device)
+      : ConvKernel(node, device), weights_(block.weights()), division_(division) {}
 
   [[nodiscard]] std::string variant() const override {
     return division_.slices > 1 ? "depthwise block in slices" : "depthwise block";
   }
 
   [[nodiscard]] std::optional<Layout> layout(const Value& operand) const override {
-    return operand.rank() == 4 && !contains(weights_, operand) ? Layout::channels_last() : Layout::plain();
+    return contains(weights_, operand) ? Layout::plain() : ConvKernel::layout(operand);
   }
 
   Resources prepare(const Node& node) override {
@@ -75,7 +75,7 @@ class ChainKernel final : public Kernel {
     device_->parallel(division_.slices, [&](Index slice) { slices_[slice]->pack(stage, weights, filters); });
   }
 
-  /// Each worker adds into the sums that it made, which are in its cache. Their order is fixed all the same.
+  /// A worker adds to the sums of its own slice, which are in its cache.
   void add_slices(float* sums) {
     const Extents& result = writer_->extents();
     device_->parallel(workers(), [&](Index worker) {
@@ -91,7 +91,6 @@ class ChainKernel final : public Kernel {
     });
   }
 
-  const CpuDevice* device_;
   std::vector<Value> weights_;
   Division division_;
   std::unique_ptr<Reader> reader_;
@@ -109,7 +108,7 @@ Offer make_chain(const Node& node, const CpuDevice& device) {
   if (!block) return decline("only a depthwise convolution is chained, and only with pointwise ones");
   const std::optional<Division> division = Division::choose(*block, device);
   if (!division) return decline("its convolutions are faster one after another");
-  return accept<ChainKernel>(*block, *division, device);
+  return accept<ChainKernel>(node, *block, *division, device);
 }
 
 }  // namespace lamina::cpu

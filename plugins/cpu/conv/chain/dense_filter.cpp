@@ -56,10 +56,10 @@ void DenseFilter::pack(const float* weights, float* filters) const {
   }
 }
 
-void DenseFilter::multiply(const Hand& hand, const float* filters, const float* data, Index rows,
+void DenseFilter::multiply(const ChainWorker& worker, const float* filters, const float* data, Index rows,
                            const RowTarget& target, const Index* offsets) const {
   if (!pairs_at_.empty()) {
-    float* pairs = hand.workspace + pairs_at_[hand.band];
+    float* pairs = worker.workspace + pairs_at_[worker.band];
     packers_.pair_neighbours({data, pairs, rows * width_, inputs_});
     data = pairs;
   }

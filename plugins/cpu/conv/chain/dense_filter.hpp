@@ -6,9 +6,9 @@
 
 namespace lamina::cpu {
 
-/// A worker's hold on a run of a chain's kernel.
-struct Hand {
-  Index worker = 0;
+/// One worker's part in a run of a chain.
+struct ChainWorker {
+  Index number = 0;
   Index band = 0;
   float* workspace = nullptr;
 };
@@ -36,7 +36,7 @@ class DenseFilter {
 
   /// `data` holds those rows and columns, with only its input channels. The result's pixels lie side by side,
   /// unless `offsets` has the place of each.
-  void multiply(const Hand& hand, const float* filters, const float* data, Index rows,
+  void multiply(const ChainWorker& worker, const float* filters, const float* data, Index rows,
                 const RowTarget& target, const Index* offsets = nullptr) const;
 
  private:

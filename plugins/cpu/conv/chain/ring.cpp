@@ -45,7 +45,7 @@ void Ring::cover(Cursor& cursor, Index image, Range rows) const {
     make(cursor, missing);
   } else if (!reads_in_place_) {
     for (Index y = missing.begin; y < missing.end; ++y)
-      reader_->read_padded(cursor.worker, image, 0, y, columns_, place_of(cursor, y));
+      reader_->read_padded(cursor.number, image, 0, y, columns_, place_of(cursor, y));
   }
 }
 
@@ -70,7 +70,7 @@ const float* Ring::data_for(const Cursor& cursor, Range rows) const {
   const Range lines = filter_->data_rows(rows);
   const Range columns = filter_->data_columns();
   for (Index y = lines.begin; y < lines.end; ++y) {
-    reader_->read_padded(cursor.worker, cursor.image, 0, y, columns,
+    reader_->read_padded(cursor.number, cursor.image, 0, y, columns,
                          staged + (y - lines.begin) * columns.size() * channels);
   }
   return staged;

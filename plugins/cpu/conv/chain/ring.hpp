@@ -18,7 +18,7 @@ class Ring {
   };
 
   /// Where a worker is.
-  struct Cursor : Hand {
+  struct Cursor : ChainWorker {
     const float* filters = nullptr;  ///< The ring's own.
     Index image = -1;
     Index filled = 0;  ///< No row before this is made again.

@@ -62,6 +62,7 @@ void Slice::pack(Stage stage, const float* weights, float* filters) const {
 void Slice::begin(const Arguments& arguments) {
   ring_->begin(arguments);
   if (filtered_rows_) filtered_rows_->begin(arguments);
+  filter_.begin(filter_writer());
 }
 
 void Slice::run(Index worker, const BlockFilters& filters, float* workspace, float* partial_sums) {
@@ -75,8 +76,7 @@ void Slice::run(Index worker, const BlockFilters& filters, float* workspace, flo
 }
 
 void Slice::filter(const Ring::Cursor& at, Range rows, const float* filters) {
-  Writer& writer = project_ ? filtered_rows_->writer() : *writer_;
-  const Epilogue* epilogue = filter_.takes(writer.epilogue()) ? writer.epilogue() : nullptr;
+  const Epilogue* epilogue = filter_.epilogue();
   const Index first = project_ ? at.band * filtered_pixels_ : filtered_.row_start(at.image, 0, rows.begin);
   float* result = project_ ? filtered_data(at) : result_data(at);
   std::vector<FilterRow>& window = bands_[at.band].rows;
@@ -86,7 +86,8 @@ void Slice::filter(const Ring::Cursor& at, Range rows, const float* filters) {
     filter_.slide(window, {0, filtered_.width()}, filters,
                   {result + done * filtered_.channels, epilogue, (first + done) * filtered_.channels});
   }
-  if (epilogue == nullptr) writer.write(at.band, {first, first + rows.size() * filtered_.width()}, result);
+  if (epilogue == nullptr)
+    filter_writer().write(at.band, {first, first + rows.size() * filtered_.width()}, result);
 }
 
 void Slice::project(const Ring::Cursor& at, Range rows, const float* filters, float* partial_sums) const {

@@ -47,6 +47,8 @@ class Slice {
     return at.workspace + bands_[at.band].result_at;
   }
 
+  [[nodiscard]] Writer& filter_writer() const { return project_ ? filtered_rows_->writer() : *writer_; }
+
   void filter(const Ring::Cursor& at, Range rows, const float* filters);
   void project(const Ring::Cursor& at, Range rows, const float* filters, float* partial_sums) const;
 

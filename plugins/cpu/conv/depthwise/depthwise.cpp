@@ -48,7 +48,10 @@ class DepthwiseKernel final : public ConvKernel {
 
   void run(const Arguments& arguments) override {
     data_->begin(arguments);
-    if (writer_) writer_->begin(arguments);
+    if (writer_) {
+      writer_->begin(arguments);
+      filter_->begin(*writer_);
+    }
     if (x_) x_->begin(arguments);
     device_->parallel(std::ssize(workers_), [&](Index worker) { work(arguments, worker); });
     if (writer_) writer_->end();
@@ -184,7 +187,7 @@ class DepthwiseKernel final : public ConvKernel {
     }
     if (writer_) {
       const Index first = result_.row_start(strip.image, z, y) + strip.columns.begin;
-      const Epilogue* epilogue = filter_->takes(writer_->epilogue()) ? writer_->epilogue() : nullptr;
+      const Epilogue* epilogue = filter_->epilogue();
       filter_->slide(worker.rows, strip.columns, worker.filters, {pixels, epilogue, first * result_.channels},
                      &prefetch);
       if (epilogue == nullptr) writer_->write(worker.number, {first, first + count}, pixels);

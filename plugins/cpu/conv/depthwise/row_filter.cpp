@@ -58,6 +58,7 @@ void RowFilter::place_channels(Index groups, const Simd& simd) {
   if (unstrided && 3 * groups <= 2 * round_up(groups, in_vector) && fold <= axes_[2].cells) fold_ = fold;
 
   lanes_.channels = fold_ * groups * results_;
+  if (fold_ > 1) folded_operands_.resize(3 * lanes_.channels + line_floats);
   lanes_.result_step = in_vector * results_;
   lanes_.data_step = in_vector * lanes_.sources;
   if (in_vector == simd.lanes) return;
@@ -146,6 +147,25 @@ void RowFilter::pack(const float* weights, float* filters) const {
 
 void RowFilter::unpack(const double* sums, float* weight_grad) const {
   for_each_weight([=](Index to, Index from) { weight_grad[to] += static_cast<float>(sums[from]); });
+}
+
+void RowFilter::begin(const Writer& writer) {
+  // The last of the folded pixels must not reach into the tensor's next row.
+  const Epilogue* wanted =
+      is_exact(writer.epilogue()) && axes_[2].cells % fold_ == 0 ? writer.epilogue() : nullptr;
+  if (wanted != nullptr && fold_ > 1) {
+    folded_epilogue_ = *wanted;
+    wanted = &folded_epilogue_;
+    float* repeated = folded_operands_.data();
+    for (const float** operand : {&folded_epilogue_.scale, &folded_epilogue_.bias, &folded_epilogue_.slope}) {
+      if (*operand == nullptr) continue;
+      const float* once = std::exchange(*operand, repeated);
+      for (Index pixel = 0; pixel < fold_; ++pixel)
+        repeated = std::copy_n(once, groups_ * results_, repeated);
+    }
+  }
+  // Writing what is there already would take the line out of the other threads' caches.
+  if (epilogue_ != wanted) epilogue_ = wanted;
 }
 
 DepthwiseRow RowFilter::work_for(Index place, std::span<const FilterRow> rows, Range pixels, float* filters,

@@ -51,8 +51,10 @@ class RowFilter {
     });
   }
 
-  /// Whether `slide` can apply this epilogue, which may be null.
-  [[nodiscard]] bool takes(const Epilogue* epilogue) const { return fold_ == 1 && is_exact(epilogue); }
+  /// Starts a run whose result goes to `writer`, which has begun.
+  void begin(const Writer& writer);
+  /// What `slide` may be given in place of a call of that writer. It may be null.
+  [[nodiscard]] const Epilogue* epilogue() const { return epilogue_; }
   /// Makes some pixels, from the start of a cell on. Without an epilogue, it may write up to
   /// `pixels_together` more.
   void slide(std::span<const FilterRow> rows, Range pixels, const float* filters, const RowTarget& target,
@@ -104,6 +106,10 @@ class RowFilter {
   std::vector<std::int32_t> picks_;
   Index vector_floats_ = 0;
   std::vector<PhaseWork> phases_;
+
+  const Epilogue* epilogue_ = nullptr;
+  Epilogue folded_epilogue_;
+  std::vector<float> folded_operands_;
 };
 
 }  // namespace lamina::cpu
