@@ -69,7 +69,9 @@ Node assemble(Group group, const ValueTest& is_needed) {
   Node fused;
   std::vector<Value> made;
   for (const Node& node : group) {
-    if (node.as<Map>() == nullptr) fused.layer = node.layer;
+    // A chain goes by its last convolution.
+    if (multiply_adds(node) > 0 || (node.as<Map>() == nullptr && fused.layer.empty()))
+      fused.layer = node.layer;
     for (const Value& input : node.inputs) {
       if (!contains(made, input) && !contains(fused.inputs, input)) fused.inputs.push_back(input);
     }

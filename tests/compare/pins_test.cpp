@@ -89,7 +89,7 @@ BOOST_AUTO_TEST_CASE(a_trained_file_runs_without_the_pinned_backend) {
 
 BOOST_AUTO_TEST_CASE(inspect_shows_groups_transfers_and_reasons) {
   const Json fused = Json::parse(succeed("inspect net.yaml --backend cpu --json")).at("steps");
-  BOOST_TEST(std::ranges::count(fused, Json({"conv", "bn", "2"}),
+  BOOST_TEST(std::ranges::count(fused, Json({"conv", "bn", "2", "3"}),
                                 [](const Json& step) { return step.at("layers"); }) == 1,
              fused);
 

@@ -139,7 +139,9 @@ std::size_t Record::stage_of(const Piece& piece) const {
   std::optional<std::size_t> main;
   for (const std::size_t at : piece.nodes) {
     const Node& node = whole_.graph.nodes[at];
-    if (node.as<Map>() == nullptr && node.as<Reshape>() == nullptr) main = at;
+    const bool ends_chain =
+        node.as<Pool>() != nullptr && main && multiply_adds(whole_.graph.nodes[*main]) > 0;
+    if (node.as<Map>() == nullptr && node.as<Reshape>() == nullptr && !ends_chain) main = at;
   }
   return node_stages_[main.value_or(piece.nodes.back())];
 }
