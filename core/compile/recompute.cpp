@@ -12,8 +12,8 @@ namespace {
 /// A smaller tensor saves little, and may come from a cache, beside which the arithmetic would show.
 constexpr Index least_bytes = Index{12} << 20;
 /// Of the instructions that are repeated, and of the tensors that a reader loads beyond those it did.
-constexpr Index most_instructions = 10;
-constexpr Index most_extra_streams = 1;
+constexpr Index most_instructions = 14;
+constexpr Index most_extra_streams = 3;
 
 bool is_cheap(const Program& program) {
   Index work = 0;
