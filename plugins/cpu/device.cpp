@@ -33,6 +33,22 @@ std::string CpuDevice::description() const {
   return std::string(simd_.name) + ", " + std::to_string(threads_) + (threads_ == 1 ? " thread" : " threads");
 }
 
+void CpuDevice::upload(std::span<const std::byte> source, const BufferView& target) {
+  if (!source.empty()) copy_bytes(source.data(), target.data(), std::ssize(source));
+}
+
+void CpuDevice::download(const BufferView& source, std::span<std::byte> target) {
+  if (!target.empty()) copy_bytes(source.data(), target.data(), std::ssize(target));
+}
+
+void CpuDevice::copy_bytes(const std::byte* source, std::byte* target, Index bytes) const {
+  const int workers = workers_for(bytes / bytes_of(1));
+  parallel(workers, [&](Index worker) {
+    const Range mine = Range{0, bytes}.share(worker, workers);
+    std::copy_n(source + mine.begin, mine.size(), target + mine.begin);
+  });
+}
+
 int CpuDevice::workers_for(Index operations) const {
   constexpr Index worth_a_thread = 16384;
   return static_cast<int>(std::clamp<Index>(operations / worth_a_thread, 1, threads_));

@@ -30,6 +30,9 @@ class CpuDevice final : public ThreadedDevice {
   [[nodiscard]] std::string description() const override;
   [[nodiscard]] Precision precision() const override { return precision_; }
 
+  void upload(std::span<const std::byte> source, const BufferView& target) override;
+  void download(const BufferView& source, std::span<std::byte> target) override;
+
   [[nodiscard]] const Simd& simd() const { return simd_; }
   [[nodiscard]] int threads() const { return threads_; }
 
@@ -48,6 +51,8 @@ class CpuDevice final : public ThreadedDevice {
   void for_each(Index count, const std::function<void(Index)>& task) const override { parallel(count, task); }
 
  private:
+  void copy_bytes(const std::byte* source, std::byte* target, Index bytes) const;
+
   Simd simd_;
   Precision precision_;
   int threads_;

@@ -76,10 +76,7 @@ class WindowKernel final : public Kernel {
     input_floats_ = round_up(reader_->extents().width() * channels(), line_floats) + line_floats;
     layout.reserve(reader_->is_bare() ? 0 : kept_rows * input_floats_);
     result_at_ = layout.reserve(writer_->is_bare() ? 0 : writer_->extents().width() * channels());
-    // Taking the columns first makes a window cost the sum of its sides, not their product.
-    const Index taps_across = std::ssize(taps_[2].taps);
-    is_separated_ = (how_ == Combine::max || how_ == Combine::blend) &&
-                    kept_rows * taps_across > (kept_rows + 2) * reader_->extents().width() + taps_across;
+    is_separated_ = pays_to_separate(kept_rows);
     columns_at_ = layout.reserve(is_separated_ ? input_floats_ : 0);
     worker_floats_ = layout.floats();
     return {.workspace_bytes = bytes_of(worker_floats_ * std::ssize(workers_))};
@@ -105,6 +102,17 @@ class WindowKernel final : public Kernel {
   };
 
   [[nodiscard]] Index channels() const { return reader_->extents().channels; }
+
+  /// Taking the columns first makes a window cost the sum of its sides and not their product, and loads whole
+  /// vectors whatever the channels. The costs are in floats moved.
+  [[nodiscard]] bool pays_to_separate(Index rows) const {
+    const Index lanes = device_->simd().lanes;
+    // Ragged pixels lie across cache lines.
+    const Index pixel = round_up(channels(), lanes) * (channels() % lanes == 0 ? 1 : 2);
+    const Index across = std::ssize(taps_[2].taps) * pixel;
+    return (how_ == Combine::max || how_ == Combine::blend) &&
+           rows * across > (rows + 1) * reader_->extents().width() * channels() + across;
+  }
 
   [[nodiscard]] float* workspace(const Arguments& arguments, Index worker) const {
     return arguments.workspace.data<float>() + worker * worker_floats_;

@@ -22,6 +22,9 @@ DType strip_type(DType dtype) { return dtype == DType::u32 ? DType::u32 : DType:
 StripMap::StripMap(StripPlan plan, int workers)
     : plan_(std::move(plan)), tensors_(plan_.slots.size()), workers_(workers) {
   for (std::size_t slot = 0; slot < plan_.slots.size(); ++slot) classify(slot);
+  for (std::size_t at = 0; at < plan_.code.steps.size(); ++at) {
+    if (plan_.code.steps[at].action == Action::stream) uncached_steps_.push_back(at);
+  }
   if (!rows_out_.empty()) {
     Index fewest_totals = plan_.period;
     for (const std::size_t slot : rows_out_) {
@@ -83,6 +86,11 @@ void StripMap::begin(const Arguments& arguments) {
     if (tensors_[i] != tensor) tensors_[i] = tensor;
   }
   if (!rows_in_.empty() || !reduced_.empty()) ++run_;
+  for (const std::size_t at : uncached_steps_) {
+    StripStep& step = plan_.code.steps[at];
+    // An output that lies on top of an input finds its lines in the cache.
+    step.action = std::ranges::count(tensors_, tensors_[step.x.slot]) > 1 ? Action::store : Action::stream;
+  }
 }
 
 void StripMap::sweep(Index worker, Range elements, float* local) {

@@ -56,6 +56,7 @@ class StripMap {
 
   StripPlan plan_;
   std::vector<Stream> streams_;
+  std::vector<std::size_t> uncached_steps_;
   // Slots:
   std::vector<std::size_t> locals_;
   std::vector<std::size_t> rows_in_;  ///< Without the constants, which are filled once.

@@ -56,8 +56,7 @@ class SlotMaker {
     slot.reducer = map_->reducers[output];
     slot.size = value.size();
     if (slot.reducer != Reducer::none) slot.access = Access::staged;
-    // A map on its own mostly writes over an input, whose lines are in the cache already.
-    slot.bypasses_caches = node_ != outer_ && slot.access == Access::direct && slot.dtype == DType::f32 &&
+    slot.bypasses_caches = slot.access == Access::direct && slot.dtype == DType::f32 &&
                            storage_bytes(value) >= least_uncached_bytes;
     if (slot.reducer == Reducer::argmax) {
       Shape reduced(axes_.size(), 1);

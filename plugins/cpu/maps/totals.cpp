@@ -7,20 +7,26 @@ namespace lamina::cpu {
 namespace {
 
 constexpr auto greater_or_nan = [](auto best, auto value) {
-  return value > best || std::isnan(value) ? value : best;
+  const auto greater = value > best ? value : best;
+  return std::isnan(value) ? value : greater;
 };
 
-/// Combines a run into one number, in several lanes so that no step waits for the last.
+/// Combines a run into one number, in several lanes so that no step waits for the last. No run is longer than
+/// a strip, so single precision does for the lanes.
 double combined(double total, const float* run, Index length, auto combine) {
-  constexpr Index ways = 8;
+  constexpr Index ways = 16;
   Index done = 0;
-  if (length >= 2 * ways) {
-    std::array<double, ways> parts;
+  if (length >= ways) {
+    std::array<float, ways> parts;
     std::copy_n(run, ways, parts.begin());
     for (done = ways; done + ways <= length; done += ways) {
-      for (Index i = 0; i < ways; ++i) parts[i] = combine(parts[i], double{run[done + i]});
+#pragma GCC unroll 1
+      for (Index i = 0; i < ways; ++i) parts[i] = combine(parts[i], run[done + i]);
     }
-    for (const double part : parts) total = combine(total, part);
+#pragma GCC unroll 1
+    for (Index i = 0; i < ways / 4; ++i)
+      parts[i] = combine(combine(parts[i], parts[i + 4]), combine(parts[i + 8], parts[i + 12]));
+    total = combine(total, double{combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]))});
   }
   for (; done < length; ++done) total = combine(total, double{run[done]});
   return total;

@@ -79,7 +79,7 @@ class Block {
       case Action::load: return update(step, [](V /*v*/, V x) HWY_ATTR { return x; });
       case Action::load_bf16: return load_all(address<std::uint16_t>(step.x));
       case Action::store: return store_all(address(step.x));
-      case Action::store_bf16: return store_all(address<std::uint16_t>(step.x));
+      case Action::store_bf16: return round_all(address<std::uint16_t>(step.x));
       case Action::stream: return stream_all(address(step.x));
       case Action::sum: return accumulate(step, [](V total, V v) HWY_ATTR { return total + v; });
       case Action::sum_squares: return accumulate(step, [](V total, V v) HWY_ATTR { return hn::MulAdd(v, v, total); });
@@ -125,6 +125,21 @@ class Block {
   }
   HWY_INLINE void store_all(auto* start) const {
     each([&](Index i) HWY_ATTR { put(v_[i], start, i); });
+  }
+
+  HWY_INLINE void round_all(std::uint16_t* start) const {
+#if HWY_TARGET == HWY_AVX3
+    // Highway's AVX-512 leaves this instruction out. It differs from `to_bf16` only in flushing subnormals.
+    if (Count > 1 && __builtin_cpu_supports("avx512bf16")) {
+      each<Count / 2>([&](Index i) HWY_ATTR {
+        V both;
+        asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both.raw) : "v"(v_[2 * i].raw), "v"(v_[2 * i + 1].raw));
+        store(both, reinterpret_cast<float*>(start) + i * lanes);
+      });
+      return;
+    }
+#endif
+    store_all(start);
   }
 
   HWY_INLINE void stream_all(float* start) const {
