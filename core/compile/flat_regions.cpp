@@ -109,7 +109,7 @@ std::optional<FlatRegion> take_start(FlatRegion part, FlatRegion writer, std::ve
 /// Gives the loops their axes and steps on one side, and returns that side's origin.
 std::optional<Shape> find_axes(const FlatRegion& region, Side side, const Grid& axes,
                                std::vector<CopyLoop>& loops) {
-  const std::optional<Shape> origin = axes.digits(region.origins[side]);
+  std::optional<Shape> origin = axes.digits(region.origins[side]);
   if (!origin) return {};
   const Box box(region, side, axes, *origin);
   for (std::size_t i = 0; i < loops.size(); ++i) {

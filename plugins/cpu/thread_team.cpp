@@ -75,8 +75,8 @@ bool changes_within(const std::atomic<std::uint32_t>& state, std::uint32_t old,
 /// pairs.
 struct alignas(2 * line_bytes) ThreadTeam::Seat {
   std::atomic<std::uint32_t> state = vacant;
-  std::atomic<bool> asleep = false;
-  bool helps = false;  ///< Whether members go on to the others' numbers after their own.
+  std::atomic<int> asleep = 0;  ///< The member sleeps on this itself, so it is set for as long as that lasts.
+  bool helps = false;           ///< Whether members go on to the others' numbers after their own.
   Task task;
   std::atomic<Index> next = 0;
   Index end = 0;
@@ -91,8 +91,12 @@ struct alignas(2 * line_bytes) ThreadTeam::Seat {
   void await_change(std::uint32_t old) {
     if (changes_within(state, old, idle_spin, relax)) return;
     if (changes_within(state, old, idle_yield, std::this_thread::yield)) return;
-    asleep = true;
-    state.wait(old);
+    asleep = 1;
+    if (state == old) asleep.wait(1);
+  }
+
+  void wake() {
+    if (asleep.exchange(0) != 0) asleep.notify_one();
   }
 
   void await_end(std::uint32_t round) {
@@ -107,7 +111,7 @@ ThreadTeam::ThreadTeam(int members) : members_(members), seats_(std::make_unique
 ThreadTeam::~ThreadTeam() {
   for (Index member = 1; member <= std::ssize(threads_); ++member) {
     seats_[member].state = dismissed;
-    seats_[member].state.notify_one();
+    seats_[member].wake();
   }
   for (std::thread& thread : threads_) {
     // A forked child has the handles but not the threads, so it can only forget them.
@@ -136,7 +140,7 @@ void ThreadTeam::run(Index count, Task task) noexcept {
   for (Seat& seat : others) seat.state.store(round_ + offered, std::memory_order_release);
   // A member that is just falling asleep may be missed. It then loses this round, and is woken for the next.
   for (Seat& seat : others) {
-    if (seat.asleep.load(std::memory_order_relaxed) && seat.asleep.exchange(false)) seat.state.notify_one();
+    if (seat.asleep.load(std::memory_order_relaxed) != 0) seat.wake();
   }
   work(0);
   for (Index member = 1; member < members; ++member) {

@@ -57,8 +57,8 @@ class Idioms {
         return {{.action = Action::gate_between,
                  .held = outer->value,
                  .x = at(g).operands[1],
-                 .low = (outer->above ? outer : inner)->limit,
-                 .high = (outer->above ? inner : outer)->limit}};
+                 .low = outer->above ? outer->limit : inner->limit,
+                 .high = outer->above ? inner->limit : outer->limit}};
       }
       (outer->above ? b : a) = outer->value;
     }

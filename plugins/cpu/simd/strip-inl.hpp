@@ -228,8 +228,8 @@ HWY_NOINLINE HWY_FLATTEN void run_blocks(const Strip& strip, Offsets& offsets) {
   const auto [steps, slots, length, period, phase] = strip;
   const Index advance = size < period ? size : size % period;
   Block<Count> block(slots, offsets);
-  while (length - streamed >= (Count == 1 ? 1 : size)) {
-    if (Count == 1) block.shorten(std::min(lanes, length - streamed));
+  for (Index left = length - streamed; left >= (Count == 1 ? 1 : size); left -= size) {
+    if (Count == 1) block.shorten(std::min(lanes, left));
     for (const StripStep& step : steps) block.perform(step);
     streamed += size;
     cyclic += cyclic + advance < period ? advance : advance - period;
