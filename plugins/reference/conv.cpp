@@ -1,9 +1,48 @@
+#include <algorithm>
+#include <array>
+
 #include "links.hpp"
 #include "ops.hpp"
 #include "positions.hpp"
 
 namespace lamina::reference {
 namespace {
+
+/// A few planes of one group are worked on side by side, so that each link is looked up once for them all.
+constexpr Index lanes = 8;
+using Lanes = std::array<double, lanes>;
+
+void add_product(Lanes& sums, const Lanes& factors, double factor) {
+  for (Index lane = 0; lane < lanes; ++lane) sums[lane] += factors[lane] * factor;
+}
+
+/// Neighbouring channels, or filters, with one in each lane.
+struct Bundle {
+  Index first = 0;
+  Index count = 0;
+
+  /// `element(member)` for each member, and zeros in the lanes that are left.
+  template <class Element>
+  [[nodiscard]] Lanes collect(Element element) const {
+    Lanes all{};
+    for (Index lane = 0; lane < count; ++lane) all[lane] = element(first + lane);
+    return all;
+  }
+
+  /// Rounds each member's sums into its part of a tensor, in which the members' parts follow each other.
+  void store(const std::vector<Lanes>& sums, float* target) const {
+    for (Index lane = 0; lane < count; ++lane) {
+      for (const Lanes& sum : sums) *target++ = static_cast<float>(sum[lane]);
+    }
+  }
+};
+
+std::vector<Bundle> bundles_of(Index members, Index group_members) {
+  std::vector<Bundle> bundles;
+  for (Index first = 0; first < members; first += bundles.back().count)
+    bundles.push_back({first, std::min(lanes, group_members - first % group_members)});
+  return bundles;
+}
 
 /// Which planes of x and y meet through which weights, and which of their elements at each tap.
 struct Wiring {
@@ -52,61 +91,64 @@ struct Wiring {
 
 void conv(const Node& node, const Arguments& arguments) {
   const Wiring wiring(*node.as<Conv>(), node.inputs[0].shape, node.outputs[0].shape);
+  const float* w = arguments.inputs[1].data<float>();
   for (Index n = 0; n < wiring.batch; ++n) {
-    for (Index k = 0; k < wiring.filters; ++k) {
-      std::vector<double> y(wiring.planes.y_size);
-      const Index first = wiring.first_channel_of(k);
+    for (const Bundle& filters : bundles_of(wiring.filters, wiring.group_filters)) {
+      std::vector<Lanes> y(wiring.planes.y_size);
+      const Index first = wiring.first_channel_of(filters.first);
       for (Index c = first; c < first + wiring.group_channels; ++c) {
         const float* x = arguments.inputs[0].data<float>() + wiring.x_offset(n, c);
-        const float* w = arguments.inputs[1].data<float>() + wiring.w_offset(k, c);
-        for (const Links& tap : wiring.taps) {
-          const double weight = *w++;
-          for (const Link& link : tap) y[link.output] += weight * x[link.input];
+        for (Index tap = 0; tap < std::ssize(wiring.taps); ++tap) {
+          const Lanes weights = filters.collect([&](Index k) { return w[wiring.w_offset(k, c) + tap]; });
+          for (const Link& link : wiring.taps[tap]) add_product(y[link.output], weights, x[link.input]);
         }
       }
-      store(y, arguments.outputs[0].data<float>() + wiring.y_offset(n, k));
+      filters.store(y, arguments.outputs[0].data<float>() + wiring.y_offset(n, filters.first));
     }
   }
 }
 
 void conv_input_grad(const Node& node, const Arguments& arguments) {
   const Wiring wiring(node.as<ConvInputGrad>()->conv, node.outputs[0].shape, node.inputs[0].shape);
+  const float* w = arguments.inputs[1].data<float>();
   for (Index n = 0; n < wiring.batch; ++n) {
-    for (Index c = 0; c < wiring.channels; ++c) {
-      std::vector<double> dx(wiring.planes.x_size);
-      const Index first = wiring.first_filter_of(c);
+    for (const Bundle& channels : bundles_of(wiring.channels, wiring.group_channels)) {
+      std::vector<Lanes> dx(wiring.planes.x_size);
+      const Index first = wiring.first_filter_of(channels.first);
       for (Index k = first; k < first + wiring.group_filters; ++k) {
         const float* dy = arguments.inputs[0].data<float>() + wiring.y_offset(n, k);
-        const float* w = arguments.inputs[1].data<float>() + wiring.w_offset(k, c);
-        for (const Links& tap : wiring.taps) {
-          const double weight = *w++;
-          for (const Link& link : tap) dx[link.input] += weight * dy[link.output];
+        for (Index tap = 0; tap < std::ssize(wiring.taps); ++tap) {
+          const Lanes weights = channels.collect([&](Index c) { return w[wiring.w_offset(k, c) + tap]; });
+          for (const Link& link : wiring.taps[tap]) add_product(dx[link.input], weights, dy[link.output]);
         }
       }
-      store(dx, arguments.outputs[0].data<float>() + wiring.x_offset(n, c));
+      channels.store(dx, arguments.outputs[0].data<float>() + wiring.x_offset(n, channels.first));
     }
   }
 }
 
 void conv_weight_grad(const Node& node, const Arguments& arguments) {
   const Wiring wiring(node.as<ConvWeightGrad>()->conv, node.inputs[0].shape, node.inputs[1].shape);
-  std::vector<double> dw(node.outputs[0].size());
-  for (Index n = 0; n < wiring.batch; ++n) {
-    for (Index k = 0; k < wiring.filters; ++k) {
-      const float* dy = arguments.inputs[1].data<float>() + wiring.y_offset(n, k);
-      const Index first = wiring.first_channel_of(k);
+  const float* dy_planes = arguments.inputs[1].data<float>();
+  for (const Bundle& filters : bundles_of(wiring.filters, wiring.group_filters)) {
+    std::vector<Lanes> dw(wiring.group_channels * wiring.taps.size());
+    const Index first = wiring.first_channel_of(filters.first);
+    for (Index n = 0; n < wiring.batch; ++n) {
+      std::vector<Lanes> dy(wiring.planes.y_size);
+      for (Index o = 0; o < std::ssize(dy); ++o)
+        dy[o] = filters.collect([&](Index k) { return dy_planes[wiring.y_offset(n, k) + o]; });
+      auto weight = dw.begin();
       for (Index c = first; c < first + wiring.group_channels; ++c) {
         const float* x = arguments.inputs[0].data<float>() + wiring.x_offset(n, c);
-        Index weight = wiring.w_offset(k, c);
         for (const Links& tap : wiring.taps) {
-          double sum = 0;
-          for (const Link& link : tap) sum += double{x[link.input]} * dy[link.output];
-          dw[weight++] += sum;
+          Lanes sums = *weight;
+          for (const Link& link : tap) add_product(sums, dy[link.output], x[link.input]);
+          *weight++ = sums;
         }
       }
     }
+    filters.store(dw, arguments.outputs[0].data<float>() + wiring.w_offset(filters.first, first));
   }
-  store(dw, arguments.outputs[0].data<float>());
 }
 
 }  // namespace lamina::reference
