@@ -8,3 +8,7 @@ target_sources(lamina PRIVATE
 
 # The tables only describe graphs: optimising them would slow the build and speed up nothing.
 set_source_files_properties(${case_tables} TARGET_DIRECTORY lamina PROPERTIES COMPILE_OPTIONS -O0)
+
+# A shared library's functions are otherwise not inlined, and these call one for every element.
+set_source_files_properties(tensors.cpp TARGET_DIRECTORY lamina PROPERTIES
+  COMPILE_OPTIONS -fno-semantic-interposition)

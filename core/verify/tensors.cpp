@@ -73,7 +73,12 @@ double ErrorSum::relative() const {
 
 double peak_of(const HostTensor& tensor) {
   double peak = 0;
-  for (Index i = 0, size = tensor.size(); i < size; ++i) peak = std::max(peak, distance(tensor.at(i), 0));
+  const auto note = [&](double element) { peak = std::max(peak, distance(element, 0)); };
+  if (tensor.dtype == DType::f32) {
+    std::ranges::for_each(tensor.values(), note);
+  } else {
+    for (Index i = 0, size = tensor.size(); i < size; ++i) note(tensor.at(i));
+  }
   return peak;
 }
 

@@ -140,8 +140,7 @@ Comparison compare_backends(const Recipe& recipe, const Registry& registry, cons
     BackendFigures& figures =
         comparison.backends.emplace_back(describe(contender, engine, settings.tolerance));
     const verify::Results results = survey(record, engine, settings.tolerance, figures);
-    if (!settings.train)
-      figures.answers = verify::compare_answers(recipe, batch, results, record.expected(record.whole()));
+    if (!settings.train) figures.answers = verify::compare_answers(recipe, batch, results, record.expected());
     if (!figures.mismatch && !refuge && engine.targets().size() == 1)
       refuge = Refuge{engine.targets()[0].name, figures.precision};
   }

@@ -121,7 +121,7 @@ Diagnosis diagnose_piece(const Record& record, const Piece& piece, Engine& engin
     if (error.exceeds(tolerance)) {
       // This costs two more runs of the reference, so only a suspect pays for it.
       if (allowed.empty())
-        allowed = allowed_errors(fragment, record.expected(fragment), precision, record.reference());
+        allowed = allowed_errors(fragment, record.expected(piece), precision, record.reference());
       if (!error.exceeds(allowed[i])) {
         if (record.trains() && allowed[i] > pure_noise) continue;
         diagnosis.is_sensitive = true;

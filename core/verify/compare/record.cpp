@@ -59,7 +59,11 @@ Record::Record(const Recipe& recipe, const Registry& registry, const Batch& batc
   States(recipe, reference).provide(network, workload.mode());
 
   whole_ = {.graph = std::move(network.graph), .feeds = feeds_for(batch, recipe.seed)};
-  for (const NamedValue& state : whole_.graph.states) whole_.states[state.name] = reference.state(state.name);
+  for (const auto& [name, value] : whole_.graph.states) {
+    whole_.states[name] = reference.state(name);
+    state_names_[value.id] = name;
+  }
+  for (const Constant& constant : whole_.graph.constants) constants_.insert(constant.value.id);
   run_reference();
   require_finite();
   // What is infinite on purpose has not overflowed.
@@ -105,13 +109,14 @@ void Record::require_finite() const {
 
 void Record::find_stages(std::span<const LayerSummary> layers, int first_backward_id) {
   const Graph& graph = whole_.graph;
+  std::map<std::string, std::string> types;
+  for (const LayerSummary& layer : layers) types[layer.name] = layer.type;
   std::map<std::pair<std::string, bool>, std::size_t> places;
   for (const Node& node : graph.nodes) {
     const bool backward = node.outputs[0].id >= first_backward_id;
     const auto [place, is_new] = places.try_emplace({node.layer, backward}, stages_.size());
     if (is_new) {
-      const auto layer = std::ranges::find(layers, node.layer, &LayerSummary::name);
-      stages_.push_back({node.layer, layer == layers.end() ? "" : layer->type, backward});
+      stages_.push_back({node.layer, types[node.layer], backward});
       stage_pieces_.emplace_back();
     }
     stage_pieces_[place->second].nodes.push_back(node_stages_.size());
@@ -156,35 +161,44 @@ double Record::peak(const Piece& piece) const {
 }
 
 Fragment Record::fragment(const Piece& piece) const {
-  const Graph& source = whole_.graph;
-  Fragment part{.graph = {.value_count = source.value_count}};
-  std::set<int> known;
+  Fragment part;
+  std::map<int, Value> renumbered;
+  const auto renumber = [&](const Value& value) {
+    return renumbered[value.id] = part.graph.new_value(value.shape, value.dtype);
+  };
   const auto declare = [&](const Value& value) {
-    if (const auto state = std::ranges::find(source.states, value, &NamedValue::value);
-        state != source.states.end()) {
-      part.graph.states.push_back(*state);
-      part.states[state->name] = (*this)[value];
-    } else if (std::ranges::count(source.constants, value, &Constant::value) > 0) {
-      part.graph.constants.push_back({value, (*this)[value]});
+    if (const auto state = state_names_.find(value.id); state != state_names_.end()) {
+      part.graph.states.push_back({state->second, renumber(value)});
+      part.states[state->second] = (*this)[value];
+    } else if (constants_.contains(value.id)) {
+      part.graph.constants.push_back({renumber(value), (*this)[value]});
     } else {
-      part.graph.inputs.push_back({input_feed(part.feeds.size()), value});
+      part.graph.inputs.push_back({input_feed(part.feeds.size()), renumber(value)});
       part.feeds[part.graph.inputs.back().name] = (*this)[value];
     }
   };
   for (const std::size_t at : piece.nodes) {
-    const Node& node = part.graph.nodes.emplace_back(source.nodes[at]);
-    for (const Value& input : node.inputs) {
-      if (known.insert(input.id).second) declare(input);
+    Node& node = part.graph.nodes.emplace_back(whole_.graph.nodes[at]);
+    for (Value& input : node.inputs) {
+      if (!renumbered.contains(input.id)) declare(input);
+      input = renumbered.at(input.id);
     }
-    for (const Value& output : node.outputs) known.insert(output.id);
+    for (Value& output : node.outputs) output = renumber(output);
   }
-  for (const Value& result : piece.results) part.graph.output(output_name(part.graph.outputs.size()), result);
+  for (const Value& result : piece.results)
+    part.graph.output(output_name(part.graph.outputs.size()), renumbered.at(result.id));
   return part;
 }
 
-Results Record::expected(const Fragment& fragment) const {
+Results Record::expected(const Piece& piece) const {
   Results results;
-  for (const NamedValue& output : fragment.graph.outputs) results.push_back((*this)[output.value]);
+  for (const Value& result : piece.results) results.push_back((*this)[result]);
+  return results;
+}
+
+Results Record::expected() const {
+  Results results;
+  for (const NamedValue& output : whole_.graph.outputs) results.push_back((*this)[output.value]);
   return results;
 }
 

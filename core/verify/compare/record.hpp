@@ -29,10 +29,12 @@ class Record {
   [[nodiscard]] const HostTensor& operator[](const Value& value) const { return *values_[value.id]; }
   /// The largest magnitude among all that a piece reads and makes.
   [[nodiscard]] double peak(const Piece& piece) const;
-  /// The piece, with the reference's values for all that it reads.
+  /// The piece, with the reference's values for all that it reads. Its values are numbered afresh, since
+  /// compiling takes time for every number.
   [[nodiscard]] Fragment fragment(const Piece& piece) const;
-  /// What the reference gave for the outputs of such a fragment, or of the whole.
-  [[nodiscard]] Results expected(const Fragment& fragment) const;
+  /// What the reference gave for a piece's results, and for the outputs of the whole.
+  [[nodiscard]] Results expected(const Piece& piece) const;
+  [[nodiscard]] Results expected() const;
 
  private:
   void run_reference();
@@ -43,9 +45,11 @@ class Record {
   bool trains_;
   std::size_t gradient_count_ = 0;
   Fragment whole_;
-  std::unique_ptr<Plan> plan_;             ///< The reference's, which holds most of the values.
-  std::vector<const HostTensor*> values_;  ///< By id.
-  std::vector<double> peaks_;              ///< By id.
+  std::unique_ptr<Plan> plan_;              ///< The reference's, which holds most of the values.
+  std::vector<const HostTensor*> values_;   ///< By id.
+  std::vector<double> peaks_;               ///< By id.
+  std::map<int, std::string> state_names_;  ///< By id.
+  std::set<int> constants_;
   std::vector<Stage> stages_;
   std::vector<Piece> stage_pieces_;
   std::vector<std::size_t> node_stages_;

@@ -143,14 +143,16 @@ class Pass {
     // A conversion or a transfer counts for the step that it prepares. A convolution with folded weights has
     // no result of the graph's own, so it goes by its name, as packing does.
     const std::vector<Stage>& stages = record_.stages();
+    std::map<std::string, std::size_t> first_stages;
+    for (std::size_t i = 0; i < stages.size(); ++i) first_stages.try_emplace(stages[i].layer, i);
     std::vector<std::size_t> owners(nodes.size());
     std::size_t next = stages.size() - 1;
     for (std::size_t i = nodes.size(); i-- > 0;) {
       if (!computed[i].nodes.empty()) next = record_.stage_of(computed[i]);
-      const auto named = std::ranges::find(stages, nodes[i].layer, &Stage::layer);
-      const bool by_name = computed[i].nodes.empty() && named != stages.end() &&
+      const auto named = first_stages.find(nodes[i].layer);
+      const bool by_name = computed[i].nodes.empty() && named != first_stages.end() &&
                            (nodes[i].as<Pack>() != nullptr || multiply_adds(nodes[i]) > 0);
-      owners[i] = by_name ? named - stages.begin() : next;
+      owners[i] = by_name ? named->second : next;
     }
 
     if (!fuses_) {
@@ -160,11 +162,12 @@ class Pass {
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       if (!computed[i].nodes.empty()) pieces_.emplace(owners[i], computed[i]);
     }
+    const std::set<std::size_t> with_steps(owners.begin(), owners.end());
     for (const auto& [stage, piece] : pieces_) {
       for (const std::size_t node : piece.nodes) {
         const std::size_t member = record_.stage_of(node);
         std::optional<std::size_t>& host = figures_.stages[member].fused_into;
-        if (!host && std::ranges::count(owners, member) == 0) host = stage;
+        if (!host && !with_steps.contains(member)) host = stage;
       }
     }
     return owners;
