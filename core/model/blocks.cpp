@@ -107,7 +107,8 @@ class Expander {
   }
 
   [[nodiscard]] std::string type_of(Options& layer) const {
-    const auto type = layer.get<std::string>("type");
+    auto type = layer.get<std::string>("type");
+    if (std::ranges::count(types_, type) > 0) return type;
     if (std::ranges::none_of(types_, [&](const std::string& known) { return looks_like(type, known); })) {
       layer.fail("type", unknown_name("type", type, types_) +
                              "; if a plugin provides it, load that with --plugin or LAMINA_PLUGIN_PATH");

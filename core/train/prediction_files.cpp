@@ -102,10 +102,12 @@ OutputNames::OutputNames(fs::path folder, std::span<const InputFiles> inputs) : 
 
 fs::path OutputNames::take(const fs::path& input, const std::string& extension) {
   const std::string stem = input.stem();
-  fs::path path = folder_ / (stem + extension);
-  for (Index number = 2; !taken_.insert(identity_of(path)).second; ++number)
-    path = folder_ / fmt::format("{}-{}{}", stem, number, extension);
-  return path;
+  for (Index& tried = tried_[stem + extension];;) {
+    ++tried;
+    fs::path path =
+        folder_ / (tried == 1 ? stem + extension : fmt::format("{}-{}{}", stem, tried, extension));
+    if (taken_.insert(identity_of(path)).second) return path;
+  }
 }
 
 }  // namespace lamina

@@ -42,7 +42,8 @@ class OutputNames {
 
  private:
   std::filesystem::path folder_;
-  std::set<std::string> taken_;  ///< With links resolved.
+  std::set<std::string> taken_;         ///< With links resolved.
+  std::map<std::string, Index> tried_;  ///< How many names, for each NAME.EXTENSION.
 };
 
 }  // namespace lamina

@@ -63,6 +63,7 @@ void emit_early(Graph& graph, const std::function<void()>& emit) {
   std::vector<Node>& nodes = graph.nodes;
   const Index before = std::ssize(nodes);
   emit();
+  if (std::ssize(nodes) == before) return;
   std::set<int> read;
   for (const Node& node : std::span(nodes).subspan(before)) {
     for (const Value& input : node.inputs) read.insert(input.id);
