@@ -107,8 +107,12 @@ Tensor decode(proto::TensorProto& stored, const fs::path& model) {
   append_narrowed(raw, stored.uint64_data(), encoding->bytes);
   require(std::ssize(raw) == bytes, "it has {} bytes, but needs {}", raw.size(), bytes);
 
-  bool fits_floats = true;
   tensor.reals.resize(count);
+  if (tensor.type == Type::float32) {
+    std::ranges::copy(raw, reinterpret_cast<char*>(tensor.reals.data()));
+    return tensor;
+  }
+  bool fits_floats = true;
   for (Index i = 0; i < count; ++i) {
     const double element = encoding->load(raw.data(), i);
     tensor.reals[i] = static_cast<float>(element);
@@ -174,10 +178,11 @@ Port read_port(const proto::ValueInfoProto& value) {
 
 template <class Message>
 Message parse(const fs::path& path) {
-  InputFile file(path);
+  const InputFile file(path);
   if (file.remaining() > largest_file) file.fail("an ONNX file holds at most 2 GiB");
   Message message;
-  if (!message.ParseFromString(file.read_text(file.remaining(), "its contents"))) {
+  std::ifstream stream(path, std::ios::binary);
+  if (!message.ParseFromIstream(&stream)) {
     file.fail("it is not an ONNX file, or it is damaged or cut short");
   }
   return message;
