@@ -15,7 +15,7 @@ NamedTensors weights_of(const Recipe& recipe, const Registry& registry, const St
       if (stored != nullptr) stored->check(parameters);
       NamedTensors weights;
       for (const Parameter& parameter : parameters) {
-        weights[parameter.name] = stored != nullptr ? stored->value(parameter)
+        weights[parameter.name] = stored != nullptr ? stored->value(parameter).get()
                                                     : recipe.initialization.value(parameter, recipe.seed);
       }
       return weights;

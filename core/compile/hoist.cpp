@@ -25,9 +25,10 @@ void append_prepared(Compilation& compilation, Step step) {
 
 }  // namespace
 
-void hoist(Compilation& compilation) {
+void hoist(Compilation& compilation, bool moves_steps) {
   for (Step& step : std::exchange(compilation.steps, {})) append_prepared(compilation, std::move(step));
 
+  if (!moves_steps) return;
   Invariants invariants(compilation.graph);
   for (Step& step : compilation.steps) step.hoisted = compilation.can_hoist(step, invariants);
   std::ranges::stable_partition(compilation.steps, &Step::hoisted);

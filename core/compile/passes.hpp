@@ -40,8 +40,8 @@ void order_writes(Compilation& compilation);
 /// Lets each device that is a `Renderer` plan its steps as a whole, and takes its kernels for them.
 void plan_drawing(Compilation& compilation);
 
-/// Prepares the kernels, adds the packing that they ask for, and moves steps whose inputs do not change
-/// from run to run to the front.
-void hoist(Compilation& compilation);
+/// Prepares the kernels, adds the packing that they ask for, and, if it `moves_steps`, moves those whose
+/// inputs do not change from run to run to the front.
+void hoist(Compilation& compilation, bool moves_steps);
 
 }  // namespace lamina

@@ -26,6 +26,8 @@ struct CompileOptions {
   bool guard = false;
   /// Off, a plan is made even if its devices have no room for it, so that it can be looked at.
   bool must_fit = true;
+  /// Off, what follows from the weights alone is worked out on every run, and is not kept between runs.
+  bool hoist = true;
 };
 
 }  // namespace lamina

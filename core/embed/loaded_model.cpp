@@ -42,6 +42,13 @@ LoadedPlugins extend(Registry& registry, const ModelOptions& options) {
   return plugins;
 }
 
+bool has_one_size(const Recipe& recipe) {
+  const auto is_fixed = [](const ModelInput& input) {
+    return std::ranges::count(input.extents, std::optional<Index>()) == 0;
+  };
+  return !recipe.task->takes_any_size() && std::ranges::all_of(recipe.description.inputs, is_fixed);
+}
+
 Recipe trained_recipe(const fs::path& file, const ModelOptions& options, const Registry& registry) {
   Setting weights = Setting::string(options.weights);
   weights.origin.source = "ModelOptions::weights";
@@ -52,6 +59,12 @@ Recipe trained_recipe(const fs::path& file, const ModelOptions& options, const R
     recipe.fail({"model"},
                 "the model has no weights; set ModelOptions::weights, or open a .safetensors file "
                 "that `lamina train` wrote");
+  }
+  if (recipe.imported_weights && !has_one_size(recipe)) {
+    // They reach the devices only with the first input, by when the caller may have written over the file.
+    const StoredWeights& stored = *recipe.imported_weights;
+    recipe.imported_weights =
+        std::make_shared<StoredWeights>(stored.file(), holding_all(get_all(stored.tensors())));
   }
   if (!options.backends.empty()) recipe.backends = options.backends;
   return recipe;
@@ -68,13 +81,6 @@ std::vector<Target> open_devices(const Registry& registry, const Recipe& recipe,
   for (const std::string& reason : skipped)
     warner(options)(fmt::format("skipped a backend: {}", reason.substr(0, reason.find('\n'))));
   return targets;
-}
-
-bool has_one_size(const Recipe& recipe) {
-  const auto is_fixed = [](const ModelInput& input) {
-    return std::ranges::count(input.extents, std::optional<Index>()) == 0;
-  };
-  return !recipe.task->takes_any_size() && std::ranges::all_of(recipe.description.inputs, is_fixed);
 }
 
 /// A caller can fill these structs by hand, and nothing later would look.
@@ -105,7 +111,7 @@ Model::Loaded::Loaded(const fs::path& file, const ModelOptions& options)
       runner_(recipe_, registry_, open_devices(registry_, recipe_, options, plugins_)),
       predictor_(runner_, options.top, options.tile, warner(options)) {
   // Weights that do not fit, and a backend that declines, then come to light here and not at the first frame.
-  if (has_one_size(recipe_)) runner_.plan(choose_workload(recipe_, false, {}));
+  if (has_one_size(recipe_)) runner_.reserve(std::array{choose_workload(recipe_, false, {})});
 }
 
 Predictor::Job Model::Loaded::prepare(Input input) {

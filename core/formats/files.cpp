@@ -20,15 +20,26 @@ struct CloseFile {
 };
 
 /// Returns once the bytes are on the disk, so that a power cut cannot leave the new name on a part of them.
-std::error_code write_durably(const fs::path& path, const std::vector<std::span<const std::byte>>& parts) {
+std::error_code write_durably(const fs::path& path, const std::function<void(const Append&)>& write) {
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "wb"));
   if (!file) return last_error();
-  for (const auto& part : parts) {
-    if (!part.empty() && std::fwrite(part.data(), part.size(), 1, file.get()) != 1) return last_error();
-  }
-  if (std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0) return last_error();
-  return {};
+  std::error_code error;
+  write([&](std::span<const std::byte> part) {
+    if (!error && !part.empty() && std::fwrite(part.data(), part.size(), 1, file.get()) != 1)
+      error = last_error();
+  });
+  if (!error && (std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0)) return last_error();
+  return error;
 }
+
+/// Removes a file as it ends, unless that has been renamed.
+struct PartialFile {
+  fs::path path;
+  ~PartialFile() {
+    std::error_code ignored;
+    fs::remove(path, ignored);
+  }
+};
 
 }  // namespace
 
@@ -52,15 +63,26 @@ void InputFile::skip(Index bytes, std::string_view what) {
   remaining_ -= bytes;
 }
 
+void InputFile::seek(Index remaining) {
+  stream_.seekg(remaining_ - remaining, std::ios::cur);
+  remaining_ = remaining;
+}
+
+void InputFile::read_into(std::span<std::byte> target, std::string_view what) {
+  require(std::ssize(target), what);
+  if (!stream_.read(reinterpret_cast<char*>(target.data()), std::ssize(target))) {
+    fail(fmt::format("cannot read {}: {}", what,
+                     stream_.eof() ? "the file has shrunk since it was opened" : last_error().message()));
+  }
+  remaining_ -= std::ssize(target);
+}
+
 template <class Container>
 Container InputFile::read(Index bytes, std::string_view what) {
   require(bytes, what);
   Container contents;
   contents.resize(static_cast<std::size_t>(bytes));
-  if (!stream_.read(reinterpret_cast<char*>(contents.data()), bytes)) {
-    fail(fmt::format("cannot read {}: {}", what, last_error().message()));
-  }
-  remaining_ -= bytes;
+  read_into(std::as_writable_bytes(std::span(contents)), what);
   return contents;
 }
 
@@ -97,20 +119,24 @@ void make_folder(const fs::path& path) {
   }
 }
 
-void write_atomically(const fs::path& path, const std::vector<std::span<const std::byte>>& parts) {
+void write_atomically(const fs::path& path, const std::function<void(const Append&)>& write) {
   // Renaming would put a plain file in the place of a link, a pipe or a device.
   const bool exists = fs::exists(path);
   if (exists && !fs::is_regular_file(path)) {
     throw Error(Fault::other, path.string() + ": cannot write it: it is not a regular file");
   }
   const fs::path target = exists ? fs::canonical(path) : path;
-  const fs::path partial = fmt::format("{}.{}.partial", target.string(), getpid());
-  std::error_code error = write_durably(partial, parts);
-  if (!error) fs::rename(partial, target, error);
-  if (!error) return;
-  std::error_code ignored;
-  fs::remove(partial, ignored);
-  throw Error(Fault::other, fmt::format("{}: cannot write it: {}", path.string(), error.message()));
+  const PartialFile partial{fmt::format("{}.{}.partial", target.string(), getpid())};
+  std::error_code error = write_durably(partial.path, write);
+  if (!error) fs::rename(partial.path, target, error);
+  if (error)
+    throw Error(Fault::other, fmt::format("{}: cannot write it: {}", path.string(), error.message()));
+}
+
+void write_atomically(const fs::path& path, const std::vector<std::span<const std::byte>>& parts) {
+  write_atomically(path, [&](const Append& append) {
+    for (const auto& part : parts) append(part);
+  });
 }
 
 void write_atomically(const fs::path& path, std::string_view text) {

@@ -1,5 +1,7 @@
 #include "formats/model_file.hpp"
 
+#include <utility>
+
 #include <fmt/core.h>
 
 #include "config/keys.hpp"
@@ -64,8 +66,13 @@ Provenance read_provenance(const std::filesystem::path& path) {
   return {Options(fields).get_or<std::vector<std::string>>(classes_key, {}), metadata[held_out_key]};
 }
 
-ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry) {
-  Safetensors contents = read_safetensors(path);
+LazyModelFile with_lazy_weights(ModelFile model) {
+  LazyTensors weights = holding_all(std::exchange(model.tensors, {}));
+  return {std::move(model), std::move(weights)};
+}
+
+LazyModelFile open_model_file(const std::filesystem::path& path, const Registry& registry) {
+  SafetensorsOf<LazyTensors> contents = open_safetensors(path);
   const Origin file{.source = path.string(), .fault = Fault::data};
   if (!contents.metadata.contains(version_key)) {
     file.fail("it holds tensors but no Lamina model; give a config, and this file with --weights");
@@ -89,24 +96,31 @@ ModelFile read_model_file(const std::filesystem::path& path, const Registry& reg
   Options& model = options.section(model_key);
   ModelDescription description = read_description(model, registry);
   model.finish();
-  NamedTensors state;
+  LazyTensors state;
   for (auto entry = contents.tensors.lower_bound(training_state_prefix);
        entry != contents.tensors.end() && entry->first.starts_with(training_state_prefix);
        entry = contents.tensors.erase(entry)) {
     state[entry->first.substr(training_state_prefix.size())] = std::move(entry->second);
   }
-  return {.description = std::move(description),
-          .task = *fields.find(task_key),
-          .loss = *fields.find(loss_key),
-          .preprocessing = *fields.find(preprocessing_key),
-          .classes = options.get_or<std::vector<std::string>>(classes_key, {}),
-          .tensors = std::move(contents.tensors),
-          .progress = *fields.find(progress_key),
-          .training_state = std::move(state),
-          .ranges = read_ranges(*fields.find(ranges_key))};
+  return {{.description = std::move(description),
+           .task = *fields.find(task_key),
+           .loss = *fields.find(loss_key),
+           .preprocessing = *fields.find(preprocessing_key),
+           .classes = options.get_or<std::vector<std::string>>(classes_key, {}),
+           .progress = *fields.find(progress_key),
+           .training_state = std::move(state),
+           .ranges = read_ranges(*fields.find(ranges_key))},
+          std::move(contents.tensors)};
 }
 
-void write_model_file(const std::filesystem::path& path, ModelFile model) {
+ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry) {
+  LazyModelFile file = open_model_file(path, registry);
+  file.model.tensors = get_all(file.weights);
+  return std::move(file.model);
+}
+
+void stream_model_file(const std::filesystem::path& path, LazyModelFile file) {
+  ModelFile& model = file.model;
   const bool task_is_name = model.task.kind == Setting::Kind::scalar;
   std::map<std::string, std::string> metadata = {
       {version_key, std::to_string(format_version)},
@@ -119,9 +133,13 @@ void write_model_file(const std::filesystem::path& path, ModelFile model) {
   if (!model.held_out.empty()) metadata[held_out_key] = model.held_out;
   if (!model.ranges.empty()) metadata[ranges_key] = yaml_text(ranges_setting(model.ranges));
   for (auto& [name, tensor] : model.training_state) {
-    model.tensors[std::string(training_state_prefix).append(name)] = std::move(tensor);
+    file.weights[std::string(training_state_prefix).append(name)] = std::move(tensor);
   }
-  write_safetensors(path, model.tensors, metadata);
+  stream_safetensors(path, {std::move(file.weights), std::move(metadata)});
+}
+
+void write_model_file(const std::filesystem::path& path, ModelFile model) {
+  stream_model_file(path, with_lazy_weights(std::move(model)));
 }
 
 }  // namespace lamina

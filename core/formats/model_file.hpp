@@ -18,10 +18,10 @@ struct ModelFile {
   Setting preprocessing;  ///< A map, or null. Mistakes that `Options` finds in it blame the file.
   std::vector<std::string> classes;
   NamedTensors tensors;
-  Setting progress;             ///< In a checkpoint, how far its run has come. Otherwise null.
-  NamedTensors training_state;  ///< In a checkpoint, the other tensors that its run needs to go on.
-  std::string held_out;         ///< The fingerprint of the samples that training held out, if it did.
-  LayerRanges ranges;           ///< Empty unless it has been calibrated.
+  Setting progress;            ///< In a checkpoint, how far its run has come. Otherwise null.
+  LazyTensors training_state;  ///< In a checkpoint, the other tensors that its run needs to go on.
+  std::string held_out;        ///< The fingerprint of the samples that training held out, if it did.
+  LayerRanges ranges;          ///< Empty unless it has been calibrated.
 };
 
 /// What starts the names of a checkpoint's `training_state` in its file.
@@ -38,9 +38,19 @@ struct Provenance {
 
 [[nodiscard]] Provenance read_provenance(const std::filesystem::path& path);
 
+/// A model file whose weights are not in memory. They take the place of the model's `tensors`.
+struct LazyModelFile {
+  ModelFile model;
+  LazyTensors weights;
+};
+
+[[nodiscard]] LazyModelFile with_lazy_weights(ModelFile model);
+
 /// Refuses a file of a newer format version, and plain safetensors with no description.
+[[nodiscard]] LazyModelFile open_model_file(const std::filesystem::path& path, const Registry& registry);
 [[nodiscard]] ModelFile read_model_file(const std::filesystem::path& path, const Registry& registry);
 /// Replaces the file atomically.
+void stream_model_file(const std::filesystem::path& path, LazyModelFile file);
 void write_model_file(const std::filesystem::path& path, ModelFile model);
 
 }  // namespace lamina

@@ -78,4 +78,18 @@ HostTensor read_tensor(InputFile& file, const StoredType& type, const Shape& sha
   return tensor;
 }
 
+LazyTensor defer_tensor(const std::shared_ptr<InputFile>& file, const StoredType& type, const Shape& shape,
+                        const std::string& what) {
+  const Index place = file->remaining();
+  file->skip(checked_count(*file, shape, what) * type.bytes, what);
+  return {type.dtype, shape, [=](std::span<std::byte> target) {
+            file->seek(place);
+            if (type.load == nullptr) {
+              file->read_into(target, what);
+            } else {
+              std::ranges::copy(read_tensor(*file, type, shape, what).bytes, target.begin());
+            }
+          }};
+}
+
 }  // namespace lamina

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "formats/files.hpp"
+#include "graph/lazy_tensor.hpp"
 
 namespace lamina {
 
@@ -24,5 +25,8 @@ struct StoredType {
 /// Reads the elements that come next in the file. `what` names the tensor for messages.
 [[nodiscard]] HostTensor read_tensor(InputFile& file, const StoredType& type, const Shape& shape,
                                      const std::string& what, std::endian order = std::endian::little);
+/// Passes over them, and reads them when they are asked for. The file stays open as long as the result lives.
+[[nodiscard]] LazyTensor defer_tensor(const std::shared_ptr<InputFile>& file, const StoredType& type,
+                                      const Shape& shape, const std::string& what);
 
 }  // namespace lamina

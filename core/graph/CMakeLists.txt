@@ -11,6 +11,7 @@ target_sources(lamina PRIVATE
   gradient_rules.cpp
   gradients.cpp
   graph.cpp
+  lazy_tensor.cpp
   map_gradient.cpp
   ops.cpp
   taps.cpp

@@ -15,8 +15,14 @@ Engine::~Engine() = default;
 void Engine::set_state(const std::string& name, HostTensor contents) {
   storage_->write(name, std::move(contents));
 }
+void Engine::promise_state(const std::string& name, LazyTensor contents) {
+  storage_->write(name, std::move(contents));
+}
+
 bool Engine::has_state(const std::string& name) const { return storage_->contains(name); }
-HostTensor Engine::state(const std::string& name) const { return storage_->read(name); }
+HostTensor Engine::state(const std::string& name) const { return lazy_state(name).get(); }
+
+LazyTensor Engine::lazy_state(const std::string& name) const { return storage_->read(name); }
 
 std::unique_ptr<Plan> Engine::compile(Graph graph, const CompileOptions& options) {
   simplify(graph);
@@ -31,7 +37,7 @@ std::unique_ptr<Plan> Engine::compile(Graph graph, const CompileOptions& options
   choose_layouts(compilation);
   order_writes(compilation);
   plan_drawing(compilation);
-  hoist(compilation);
+  hoist(compilation, options.hoist);
   MemoryPlan memory = plan_memory(compilation, options.guard);
   if (options.must_fit) require_fit(compilation, memory);
 

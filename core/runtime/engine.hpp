@@ -3,6 +3,7 @@
 #include <lamina/graph.hpp>
 
 #include "compile/target.hpp"
+#include "graph/lazy_tensor.hpp"
 #include "runtime/plan.hpp"
 #include "runtime/team.hpp"
 
@@ -24,8 +25,12 @@ class Engine {
 
   /// Creates or overwrites a state. Once a plan has used it, its shape and type are fixed.
   void set_state(const std::string& name, HostTensor contents);
+  /// The same, but the contents are made only when a plan first runs with them.
+  void promise_state(const std::string& name, LazyTensor contents);
   [[nodiscard]] bool has_state(const std::string& name) const;
   [[nodiscard]] HostTensor state(const std::string& name) const;
+  /// It gives the state as that is when it is asked.
+  [[nodiscard]] LazyTensor lazy_state(const std::string& name) const;
 
   /// Throws a backend error that lists each node that no target takes, or `OutOfMemory`. Nothing is
   /// allocated, and no state is needed, until the plan first runs.

@@ -2,15 +2,35 @@
 
 #include <fmt/core.h>
 
+#include <lamina/threads.hpp>
+
 namespace lamina {
 
-void require_form(const std::string& name, const HostTensor& tensor, DType dtype, const Shape& shape) {
-  if (tensor.dtype != dtype || tensor.shape != shape ||
-      std::ssize(tensor.bytes) != byte_count(dtype, tensor.size())) {
+namespace {
+
+template <class Tensor>
+void require_form(const std::string& name, const Tensor& tensor, Index bytes, DType dtype,
+                  const Shape& shape) {
+  if (tensor.dtype != dtype || tensor.shape != shape || bytes != byte_count(dtype, element_count(shape))) {
     throw Error(Fault::usage,
                 fmt::format("\"{}\" must be {} {}, but is {} {}", name, dtype_name(dtype), shape_text(shape),
                             dtype_name(tensor.dtype), shape_text(tensor.shape)));
   }
+}
+
+/// Another device that uses the host's memory may still have more to do in an upload.
+void upload(const LazyTensor& contents, Device& device, const BufferView& target) {
+  if (dynamic_cast<ThreadedDevice*>(&device) != nullptr) {
+    contents.fill({target.data(), static_cast<std::size_t>(target.bytes)});
+  } else {
+    device.upload(contents.get().bytes, target);
+  }
+}
+
+}  // namespace
+
+void require_form(const std::string& name, const HostTensor& tensor, DType dtype, const Shape& shape) {
+  require_form(name, tensor, std::ssize(tensor.bytes), dtype, shape);
 }
 
 Storage::Storage(std::span<const Target> targets) : targets_(targets), owned_bytes_(targets.size()) {
@@ -24,36 +44,47 @@ void Storage::require_present(const std::string& name) const {
 void Storage::write(const std::string& name, HostTensor contents) {
   State& state = states_[name];
   if (state.buffer) {
-    require_form(name, contents, state.host.dtype, state.host.shape);
+    require_form(name, contents, state.first.dtype, state.first.shape);
     state.device->upload(contents.bytes, state.view());
   } else {
-    state.host = std::move(contents);
+    state.first = LazyTensor::holding(std::move(contents));
   }
   ++state.version;
 }
 
-HostTensor Storage::read(const std::string& name) const {
+void Storage::write(const std::string& name, LazyTensor contents) {
+  State& state = states_[name];
+  if (state.buffer) {
+    write(name, contents.get());
+  } else {
+    state.first = std::move(contents);
+    ++state.version;
+  }
+}
+
+LazyTensor Storage::read(const std::string& name) const {
   require_present(name);
   const State& state = states_.at(name);
-  if (!state.buffer) return state.host;
-  HostTensor contents = HostTensor::zeros(state.host.shape, state.host.dtype);
-  state.device->download(state.view(), contents.bytes);
-  return contents;
+  return {state.first.dtype, state.first.shape, [&state](std::span<std::byte> target) {
+            state.buffer ? state.device->download(state.view(), target) : state.first.fill(target);
+          }};
 }
 
 Storage::State& Storage::resident(const NamedValue& declared) {
   require_present(declared.name);
   State& state = states_.at(declared.name);
-  if (state.buffer && state.host.dtype == declared.value.dtype && state.host.shape == declared.value.shape) {
-    return state;
-  }
-  require_form(declared.name, state.host, declared.value.dtype, declared.value.shape);
-  state.device = targets_[homes_.at(declared.name)].device.get();
-  std::unique_ptr<Buffer> buffer = state.device->allocate(std::ssize(state.host.bytes));
+  const Index bytes = state.first.bytes();
+  require_form(declared.name, state.first, bytes, declared.value.dtype, declared.value.shape);
+  if (state.buffer) return state;
+
+  const int home = homes_.at(declared.name);
+  state.device = targets_[home].device.get();
+  std::unique_ptr<Buffer> buffer = state.device->allocate(bytes);
   // Some drivers find that they have no room only now.
-  state.device->upload(state.host.bytes, {buffer.get(), 0, std::ssize(state.host.bytes)});
+  upload(state.first, *state.device, {buffer.get(), 0, bytes});
   state.buffer = std::move(buffer);
-  state.host.bytes = std::vector<std::byte>();
+  state.first.fill = nullptr;
+  count_owned(home, bytes);
   return state;
 }
 
@@ -70,10 +101,7 @@ std::uint64_t Storage::generation() const {
 void Storage::require_room() const {
   for (std::size_t target = 0; target < targets_.size(); ++target) {
     const Device* device = targets_[target].device.get();
-    Index held = scratch_[target].bytes() + owned_bytes_[target];
-    for (const auto& [name, state] : states_) {
-      if (state.buffer && state.device == device) held += state.view().bytes;
-    }
+    const Index held = scratch_[target].bytes() + owned_bytes_[target];
     if (held > device->memory_limits().total_bytes) {
       throw OutOfMemory(
           fmt::format("with the other plans in use, {} bytes on {}", held, targets_[target].name));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/lazy_tensor.hpp"
 #include "runtime/scratch.hpp"
 
 namespace lamina {
@@ -7,20 +8,22 @@ namespace lamina {
 /// The memory that an engine's plans share.
 class Storage {
  public:
-  /// A state lies on the host until a plan first runs with it, and from then on on its device.
+  /// A state is made when a plan first runs with it, and from then on lies on its device.
   struct State {
-    HostTensor host;  ///< Once it is on a device, only the type and shape remain here.
+    LazyTensor first;  ///< Once it is on a device, only the type and shape remain here.
     Device* device = nullptr;
     std::unique_ptr<Buffer> buffer;
     std::uint64_t version = 0;  ///< Counts its changes.
 
-    [[nodiscard]] BufferView view() const { return {buffer.get(), 0, byte_count(host.dtype, host.size())}; }
+    [[nodiscard]] BufferView view() const { return {buffer.get(), 0, first.bytes()}; }
   };
 
   explicit Storage(std::span<const Target> targets);
 
   void write(const std::string& name, HostTensor contents);
-  [[nodiscard]] HostTensor read(const std::string& name) const;
+  void write(const std::string& name, LazyTensor contents);
+  /// It gives the state as that is when it is asked.
+  [[nodiscard]] LazyTensor read(const std::string& name) const;
   [[nodiscard]] bool contains(const std::string& name) const { return states_.contains(name); }
 
   [[nodiscard]] StateHomes& homes() { return homes_; }
@@ -33,7 +36,7 @@ class Storage {
   /// Changes whenever any scratch memory has moved.
   [[nodiscard]] std::uint64_t generation() const;
 
-  /// Counts buffers that are one plan's own; a negative size takes them off again.
+  /// Counts buffers that are a state's or one plan's own; a negative size takes them off again.
   void count_owned(int target, Index bytes) { owned_bytes_[target] += bytes; }
   /// Throws `OutOfMemory` if the plans together hold more than a device has. Some drivers would grant that,
   /// and fail only when it is used.

@@ -45,7 +45,7 @@ void each_optional_number(State& state, const Visit& visit) {
 
 }  // namespace
 
-void add_run_state(ModelFile& model, const RunState& state, NamedTensors training) {
+void add_run_state(ModelFile& model, const RunState& state, LazyTensors training) {
   Setting& progress = model.progress = Setting::map();
   each_number(state, [&](const char* key, auto number) {
     progress.set(key, Setting::number(static_cast<double>(number)));
@@ -59,12 +59,13 @@ void add_run_state(ModelFile& model, const RunState& state, NamedTensors trainin
   progress.set("settings", setting_of(state.settings));
 
   const auto bytes = std::as_bytes(std::span(state.trace));
-  training[trace_name] = {DType::f32, {std::ssize(state.trace), trace_columns}, {bytes.begin(), bytes.end()}};
+  training[trace_name] = LazyTensor::holding(
+      {DType::f32, {std::ssize(state.trace), trace_columns}, {bytes.begin(), bytes.end()}});
   model.training_state = std::move(training);
 }
 
 Checkpoint read_checkpoint(const std::filesystem::path& file, const Registry& registry) {
-  ModelFile model = read_model_file(file, registry);
+  auto [model, weights] = open_model_file(file, registry);
   auto trace = model.training_state.extract(trace_name);
   if (!trace) {
     throw Error(
@@ -86,9 +87,10 @@ Checkpoint read_checkpoint(const std::filesystem::path& file, const Registry& re
   state.devices = progress.get<std::vector<std::string>>("devices");
   state.choices = texts_in(progress.section("choices"));
   state.settings = texts_in(progress.section("settings"));
-  const auto points = trace.mapped().values<TracePoint>();
+  const HostTensor table = trace.mapped().get();
+  const auto points = table.values<TracePoint>();
   state.trace.assign(points.begin(), points.end());
-  return {file, std::move(state), {std::move(model.tensors), std::move(model.training_state)}};
+  return {file, std::move(state), {std::move(weights), std::move(model.training_state)}};
 }
 
 }  // namespace lamina

@@ -45,7 +45,7 @@ struct Checkpoint {
 };
 
 /// Makes a model file a checkpoint.
-void add_run_state(ModelFile& model, const RunState& state, NamedTensors training);
+void add_run_state(ModelFile& model, const RunState& state, LazyTensors training);
 /// Throws a data error if the file is not one.
 [[nodiscard]] Checkpoint read_checkpoint(const std::filesystem::path& file, const Registry& registry);
 

@@ -30,13 +30,13 @@ bool is_config(const fs::path& file) {
   return std::ranges::count(std::array{".cfg", ".chunks", ".onnx", ".safetensors"}, extension) == 0;
 }
 
-ModelFile import_file(const fs::path& file, const std::optional<fs::path>& weights,
-                      const Registry& registry) {
+LazyModelFile import_file(const fs::path& file, const std::optional<fs::path>& weights,
+                          const Registry& registry) {
   const std::string extension = extension_of(file);
-  if (extension == ".onnx") return import_onnx(file, registry);
-  if (extension == ".cfg") return import_darknet(file, weights, registry);
-  if (extension == ".chunks") return import_beatmup(file, registry);
-  return read_model_file(file, registry);
+  if (extension == ".onnx") return with_lazy_weights(import_onnx(file, registry));
+  if (extension == ".cfg") return with_lazy_weights(import_darknet(file, weights, registry));
+  if (extension == ".chunks") return with_lazy_weights(import_beatmup(file, registry));
+  return open_model_file(file, registry);
 }
 
 /// Gives an origin to all that an importer made without one.
@@ -77,11 +77,11 @@ ModelSource imported_by(const Setting& config, const Registry& registry, int dep
   }
   std::optional<fs::path> weights = path_at(config, "weights");
   if (extension_of(file) != ".cfg" || (weights && is_model_file(*weights))) weights.reset();
-  ModelFile model = import_file(file, weights, registry);
+  auto [model, tensors] = import_file(file, weights, registry);
   ModelSource source{.config = imported_config(model, file), .ranges = std::move(model.ranges)};
   if (!source.ranges.empty()) source.ranges_premises = premises_of_ranges(model);
-  if (!model.tensors.empty() || extension_of(file) != ".cfg") {
-    source.weights = std::make_shared<StoredWeights>(weights.value_or(file), std::move(model.tensors));
+  if (!tensors.empty() || extension_of(file) != ".cfg") {
+    source.weights = std::make_shared<StoredWeights>(weights.value_or(file), std::move(tensors));
   }
   return source;
 }

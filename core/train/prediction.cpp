@@ -31,6 +31,8 @@ class Pipeline {
     if (options.out) names_.emplace(*options.out, inputs);
     const auto is_picture = [](const InputFiles& files) { return !is_tensor_file(files[0]); };
     if (std::ranges::any_of(inputs, is_picture)) predictor_.expect_pictures();
+    // A picture that is restored may take a run for each of many tiles.
+    if (inputs.size() == 1 && !predictor_.restores()) runner.forgo_hoisting();
   }
 
   void run() {

@@ -14,8 +14,9 @@ namespace {
 /// About as many as a chart has room for.
 constexpr Index trace_points = 300;
 
-const std::string* first_not_finite(const NamedTensors& tensors) {
-  for (const auto& [name, tensor] : tensors) {
+const std::string* first_not_finite(const LazyTensors& tensors) {
+  for (const auto& [name, lazy] : tensors) {
+    const HostTensor tensor = lazy.get();
     if (tensor.dtype == DType::f32 &&
         !std::ranges::all_of(tensor.values(), [](float value) { return std::isfinite(value); }))
       return &name;
@@ -100,7 +101,7 @@ void RunRecord::add_validation(const Evaluation& validation, const std::optional
     state_.best_loss = loss;
     state_.best_epoch = epoch;
     state_.best_merit = merit;
-    if (writes()) write_model_file(folder_.path() / RunFolder::best_name, model_file(snapshot.weights));
+    if (writes()) stream_model_file(folder_.path() / RunFolder::best_name, {model_file(), snapshot.weights});
   }
   if (writes()) write_report(validation, steps);
   save_checkpoint(std::move(snapshot));
@@ -108,7 +109,7 @@ void RunRecord::add_validation(const Evaluation& validation, const std::optional
 
 Snapshot RunRecord::checked_snapshot() const {
   Snapshot snapshot = runner_.states().snapshot();
-  for (const NamedTensors* tensors : {&snapshot.weights, &snapshot.training}) {
+  for (const LazyTensors* tensors : {&snapshot.weights, &snapshot.training}) {
     if (const std::string* name = first_not_finite(*tensors)) diverged(*name);
   }
   return snapshot;
@@ -123,14 +124,14 @@ void RunRecord::save_checkpoint(Snapshot snapshot) {
   state_.metrics_rows = log().rows();
   state_.event_bytes = log().event_bytes();
   state_.choices = *choices_;
-  ModelFile model = model_file(std::move(snapshot.weights));
+  ModelFile model = model_file();
   add_run_state(model, state_, std::move(snapshot.training));
-  write_model_file(folder_.path() / RunFolder::last_name, std::move(model));
+  stream_model_file(folder_.path() / RunFolder::last_name, {std::move(model), std::move(snapshot.weights)});
   saved_step_ = state_.step;
 }
 
-ModelFile RunRecord::model_file(NamedTensors weights) const {
-  ModelFile model = recipe_.model_file(std::move(weights));
+ModelFile RunRecord::model_file() const {
+  ModelFile model = recipe_.model_file({});
   model.classes = data_.train.classes;
   model.held_out = held_out_;
   return model;

@@ -37,7 +37,7 @@ class RunRecord {
   [[nodiscard]] bool writes() const { return runner_.team().leads(); }
   RunLog& log();
   void save_checkpoint(Snapshot snapshot);
-  [[nodiscard]] ModelFile model_file(NamedTensors weights) const;
+  [[nodiscard]] ModelFile model_file() const;
   void write_report(const Evaluation& validation, const std::optional<SharedStep>& steps);
 
   Runner& runner_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <lamina/threads.hpp>
+
 #include "data/shuffle.hpp"
 #include "layers/builtin.hpp"
 #include "train/pinning.hpp"
@@ -60,6 +62,12 @@ void Runner::reserve(std::span<const Workload> workloads) {
   const std::vector<std::pair<Workload, Turn>> needed = plans_for(workloads);
   for (const auto& [workload, turn] : needed) compiled(workload, turn);
   for (const auto& [workload, turn] : needed) compiled(workload, turn).plan->reserve();
+}
+
+void Runner::forgo_hoisting() {
+  hoists_inference_ = std::ranges::any_of(targets(), [](const Target& target) {
+    return dynamic_cast<const ThreadedDevice*>(target.device.get()) == nullptr;
+  });
 }
 
 void Runner::rehearse(const Workload& workload) {
@@ -154,7 +162,9 @@ Runner::Compiled& Runner::compiled(const Workload& workload, const Turn& turn) {
   if (workload.mode() == Mode::training && trained_batch_.empty()) trained_batch_ = workload.batch;
   states_.provide(network, workload.mode());
   const bool weighs = std::ranges::count(network.graph.outputs, loss_weight_name, &NamedValue::name) > 0;
-  return plans_.emplace_front(Compiled{workload, turn, engine_.compile(std::move(network.graph)), weighs});
+  const CompileOptions options{.hoist = hoists_inference_ || workload.mode() == Mode::training};
+  return plans_.emplace_front(
+      Compiled{workload, turn, engine_.compile(std::move(network.graph), options), weighs});
 }
 
 const Plan& Runner::run(Compiled& entry, Batch& batch, const NextBatch& next) {

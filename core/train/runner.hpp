@@ -48,6 +48,9 @@ class Runner {
 
   /// Compiles the plans, with any that the strategy adds to them, and allocates all that they need together.
   void reserve(std::span<const Workload> workloads);
+  /// From now on, inference plans for the CPU fold and pack each layer's weights as they come to it, on every
+  /// run. That saves keeping the results, which take several times the weights' memory.
+  void forgo_hoisting();
   /// Runs a plan on zeros, to see whether it can run. One that trains changes the optimizer's state.
   void rehearse(const Workload& workload);
   /// Frees all device memory but that of the weights and the optimizer.
@@ -64,7 +67,7 @@ class Runner {
   [[nodiscard]] LazyPace& lazy_pace() { return lazy_pace_; }
 
   /// The parameters and running statistics as they are now. A plan must have been compiled.
-  [[nodiscard]] NamedTensors weights() const { return states_.snapshot().weights; }
+  [[nodiscard]] NamedTensors weights() const { return get_all(states_.snapshot().weights); }
   [[nodiscard]] States& states() { return states_; }
   [[nodiscard]] const std::vector<Target>& targets() const { return engine_.targets(); }
 
@@ -98,6 +101,7 @@ class Runner {
   LazyPace lazy_pace_;
   Shapes trained_batch_;  ///< The first that was trained on, from which plans without a batch know the model.
 
+  bool hoists_inference_ = true;
   Index profiled_runs_ = 0;
   std::list<Profile> profiles_;
   Stopwatch clock_;

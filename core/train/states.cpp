@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "model/head.hpp"
 #include "train/distributed/agreement.hpp"
 #include "train/distributed/rank_copies.hpp"
 
@@ -29,7 +28,7 @@ void States::provide(const Network& network, Mode mode) {
   // With open axes, a dense layer's weight has another shape for each size.
   if (stored_ && (!loaded_ || loaded_->fresh.empty())) stored_->check(network.parameters);
   for (const auto& [name, value] : network.graph.states) {
-    if (states_.insert(name).second) engine_.set_state(name, first_state(name, value, owners));
+    if (states_.insert(name).second) engine_.promise_state(name, first_state(name, value, owners));
   }
 }
 
@@ -41,8 +40,7 @@ void States::begin(const Network& network, Mode mode) {
 
   std::set<std::string> heads;
   if (mode == Mode::training) {
-    for (const std::size_t head : head_layers(recipe_.description))
-      heads.insert(recipe_.description.layers[head].name);
+    for (const std::size_t head : heads_) heads.insert(recipe_.description.layers[head].name);
   }
   stored_->check(network.parameters, heads);
   LoadedWeights loaded{stored_->file()};
@@ -60,29 +58,31 @@ void States::begin(const Network& network, Mode mode) {
   loaded_ = std::move(loaded);
 }
 
-HostTensor States::first_value(const Parameter& parameter) const {
+LazyTensor States::first_value(const Parameter& parameter) const {
   if (stored_ && stored_->fits(parameter)) return stored_->value(parameter);
-  HostTensor value = recipe_.initialization.value(parameter, recipe_.seed);
-  const std::vector<std::size_t> heads = head_layers(recipe_.description);
-  for (std::size_t head = 0; head < heads.size(); ++head) {
-    if (recipe_.description.layers[heads[head]].name != parameter.layer) continue;
-    const std::optional replaced = stored_ ? std::optional(stored_->value(parameter)) : std::nullopt;
-    recipe_.task->start_head(head, value, replaced ? &*replaced : nullptr);
-  }
-  return value;
+  const auto make = [&recipe = recipe_, heads = heads_, stored = stored_, parameter] {
+    HostTensor value = recipe.initialization.value(parameter, recipe.seed);
+    for (std::size_t head = 0; head < heads.size(); ++head) {
+      if (recipe.description.layers[heads[head]].name != parameter.layer) continue;
+      const std::optional replaced = stored ? std::optional(stored->value(parameter).get()) : std::nullopt;
+      recipe.task->start_head(head, value, replaced ? &*replaced : nullptr);
+    }
+    return value;
+  };
+  return LazyTensor::made_by(parameter.value.dtype, parameter.value.shape, make);
 }
 
-HostTensor States::first_whole(const std::string& name, const Value& value, const Parameter* parameter) {
-  auto saved = restored_ ? restored_->extract(name) : NamedTensors::node_type();
+LazyTensor States::first_whole(const std::string& name, const Value& value, const Parameter* parameter) {
+  auto saved = restored_ ? restored_->extract(name) : LazyTensors::node_type();
   if (saved && saved.mapped().shape == value.shape && saved.mapped().dtype == value.dtype)
     return std::move(saved.mapped());
   if (parameter != nullptr && !saved) return first_value(*parameter);
-  if (!restored_ || is_gradient_sum(name)) return HostTensor::zeros(value.shape, value.dtype);
+  if (!restored_ || is_gradient_sum(name)) return LazyTensor::zeros(value.shape, value.dtype);
   throw Error(Fault::data, fmt::format("{}: the checkpoint has no {} of shape {}", stored_->file().string(),
                                        name, shape_text(value.shape)));
 }
 
-HostTensor States::first_state(const std::string& name, Value value,
+LazyTensor States::first_state(const std::string& name, Value value,
                                const std::map<std::string, const Parameter*>& owners) {
   const auto owner_of = [&](const std::string& state) {
     return owners.contains(state) ? owners.at(state) : nullptr;
@@ -95,9 +95,10 @@ HostTensor States::first_state(const std::string& name, Value value,
   if (value.shape != shards.shape()) return first_whole(part->whole, value, nullptr);
   shards_.emplace(name, shards);
   value.shape = whole_shape;
-  return shards.cut(engine_.has_state(part->whole) ? engine_.state(part->whole)
-                                                   : first_whole(part->whole, value, owner_of(part->whole)),
-                    team_.rank());
+  const LazyTensor whole = engine_.has_state(part->whole)
+                               ? engine_.lazy_state(part->whole)
+                               : first_whole(part->whole, value, owner_of(part->whole));
+  return LazyTensor::holding(shards.cut(whole.get(), team_.rank()));
 }
 
 void States::require_same_start() const {
@@ -112,13 +113,13 @@ Snapshot States::snapshot() const {
   // A shard's name sorts after that of the whole, which may be stale and which it replaces.
   for (const std::string& name : states_) {
     if (is_gradient_sum(name)) continue;
-    HostTensor tensor = engine_.state(name);
+    LazyTensor tensor = engine_.lazy_state(name);
     if (const auto shards = shards_.find(name); shards != shards_.end())
-      tensor = shards->second.join(team_.gathered(tensor.bytes), tensor.dtype);
+      tensor = LazyTensor::holding(shards->second.join(team_.gathered(tensor.get().bytes), tensor.dtype));
     const std::optional<ShardState> part = as_shard_state(name);
     all.training[part ? part->whole : name] = std::move(tensor);
   }
-  NamedTensors copies = combine_copies(all.training, team_);
+  LazyTensors copies = combine_copies(all.training, team_);
   for (const std::string& name : tensors_) {
     auto taken = all.training.extract(all.training.contains(average_name(name)) ? average_name(name) : name);
     all.weights[name] = std::move(taken.mapped());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/head.hpp"
 #include "runtime/engine.hpp"
 #include "train/distributed/shards.hpp"
 #include "train/step_graph.hpp"
@@ -15,8 +16,8 @@ struct LoadedWeights {
 
 /// All that a run keeps from step to step.
 struct Snapshot {
-  NamedTensors weights;   ///< What the model predicts with: the average, if one is kept.
-  NamedTensors training;  ///< The rest, by the names of their states.
+  LazyTensors weights;   ///< What the model predicts with: the average, if one is kept.
+  LazyTensors training;  ///< The rest, by the names of their states.
 };
 
 /// Gives an engine the states that a recipe's graphs use, and reads them back.
@@ -34,24 +35,26 @@ class States {
   void provide(const Network& network, Mode mode);
 
   [[nodiscard]] const std::optional<LoadedWeights>& loaded() const { return loaded_; }
-  /// Every rank must call it. It changes no state, so a run's bits do not depend on when it saves.
+  /// Every rank must call it. It changes no state, so a run's bits do not depend on when it saves. The
+  /// tensors stay on their devices, so the snapshot holds only until the next run.
   [[nodiscard]] Snapshot snapshot() const;
   /// Throws a data error unless all ranks started from the same weights. A plan must have been compiled.
   void require_same_start() const;
 
  private:
-  [[nodiscard]] HostTensor first_value(const Parameter& parameter) const;
-  [[nodiscard]] HostTensor first_whole(const std::string& name, const Value& value,
+  [[nodiscard]] LazyTensor first_value(const Parameter& parameter) const;
+  [[nodiscard]] LazyTensor first_whole(const std::string& name, const Value& value,
                                        const Parameter* parameter);
-  [[nodiscard]] HostTensor first_state(const std::string& name, Value value,
+  [[nodiscard]] LazyTensor first_state(const std::string& name, Value value,
                                        const std::map<std::string, const Parameter*>& owners);
 
   const Recipe& recipe_;
   Engine& engine_;
   Team team_;
   std::shared_ptr<const StoredWeights> stored_;
-  std::optional<NamedTensors> restored_;
+  std::optional<LazyTensors> restored_;
   std::optional<LoadedWeights> loaded_;
+  std::vector<std::size_t> heads_ = head_layers(recipe_.description);
   std::set<std::string> tensors_;  ///< The model's.
   std::set<std::string> states_;   ///< The engine's.
   std::size_t start_checksum_ = 0;

@@ -225,6 +225,8 @@ TrainingResult train_model(Runner& runner, RunFolder& folder, TrainingOptions op
   for (const Dataset* set : {&data.train, &data.validation})
     std::ranges::for_each(set->notes, options.on_warning);
   RunState state = opening_state(runner, data, options);
+  // Validation then fits in the memory that a training step needs anyway.
+  runner.forgo_hoisting();
   const auto workloads = [&](Index batch) { return run_workloads(data, settings, batch, runner.seat()); };
   return advising(runner, {settings.batch, workloads, "set train.batch="}, [&] {
     compile_plans(runner, Purpose::train, data.train, settings.batch);

@@ -8,9 +8,9 @@
 namespace lamina {
 
 StoredWeights::StoredWeights(const std::filesystem::path& file)
-    : StoredWeights(file, read_safetensors(file).tensors) {}
+    : StoredWeights(file, open_safetensors(file).tensors) {}
 
-StoredWeights::StoredWeights(std::filesystem::path file, NamedTensors tensors)
+StoredWeights::StoredWeights(std::filesystem::path file, LazyTensors tensors)
     : file_(std::move(file)), tensors_(std::move(tensors)) {
   // PyTorch's batch norm saves a counter that it does not use with its default momentum.
   std::erase_if(tensors_, [](const auto& tensor) {
@@ -54,8 +54,11 @@ bool StoredWeights::fits(const Parameter& parameter) const {
   return found != tensors_.end() && found->second.shape == parameter.value.shape;
 }
 
-HostTensor StoredWeights::value(const Parameter& parameter) const {
-  return converted(tensors_.at(parameter.name), parameter.value.dtype);
+LazyTensor StoredWeights::value(const Parameter& parameter) const {
+  const LazyTensor& stored = tensors_.at(parameter.name);
+  const DType dtype = parameter.value.dtype;
+  if (stored.dtype == dtype) return stored;
+  return LazyTensor::made_by(dtype, stored.shape, [=] { return converted(stored.get(), dtype); });
 }
 
 }  // namespace lamina

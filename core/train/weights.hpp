@@ -8,12 +8,12 @@ namespace lamina {
 /// Named tensors from a file, Lamina's or another program's, as a model's weights.
 class StoredWeights {
  public:
-  /// Reads a safetensors file.
+  /// Opens a safetensors file.
   explicit StoredWeights(const std::filesystem::path& file);
-  StoredWeights(std::filesystem::path file, NamedTensors tensors);
+  StoredWeights(std::filesystem::path file, LazyTensors tensors);
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
-  [[nodiscard]] const NamedTensors& tensors() const { return tensors_; }
+  [[nodiscard]] const LazyTensors& tensors() const { return tensors_; }
 
   /// Throws a data error, which lists the differences, unless the file holds exactly these tensors. Those of
   /// the `heads` may differ in their first axis alone.
@@ -21,11 +21,11 @@ class StoredWeights {
   /// Whether it holds a tensor of the parameter's name and shape.
   [[nodiscard]] bool fits(const Parameter& parameter) const;
   /// In the parameter's own element type.
-  [[nodiscard]] HostTensor value(const Parameter& parameter) const;
+  [[nodiscard]] LazyTensor value(const Parameter& parameter) const;
 
  private:
   std::filesystem::path file_;
-  NamedTensors tensors_;
+  LazyTensors tensors_;
 };
 
 }  // namespace lamina

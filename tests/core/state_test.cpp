@@ -60,6 +60,23 @@ BOOST_AUTO_TEST_CASE(hoisted_work_runs_again_only_after_its_state_changes) {
   BOOST_TEST(plan->output("y").at(1) == 250);
 }
 
+BOOST_AUTO_TEST_CASE(a_promised_state_is_made_once_and_unhoisted_work_runs_every_time) {
+  Graph g;
+  const Value square = map(g, g.state("w", {1}) * g.state("w", {1}));
+  g.output("y", map(g, g.input("x", {2}) * square));
+  Engine engine = engine_on("cpu");
+  int made = 0;
+  engine.promise_state("w", LazyTensor::made_by(DType::f32, {1}, [&] {
+                         ++made;
+                         return vector_of({2});
+                       }));
+  const auto plan = engine.compile(g, {.hoist = false});
+  BOOST_TEST(made == 0);
+  for (int run = 0; run < 2; ++run) BOOST_TEST(plan->profile({{"x", vector_of({1, 10})}}).size() == 2U);
+  BOOST_TEST(plan->output("y").at(1) == 40);
+  BOOST_TEST(made == 1);
+}
+
 BOOST_AUTO_TEST_CASE(wrong_feeds_and_states_are_named) {
   Graph g;
   g.output("y", map(g, g.input("x", {2}) * g.state("w", {2})));

@@ -84,6 +84,18 @@ BOOST_AUTO_TEST_CASE(safetensors_round_trip) {
   BOOST_TEST(back.metadata.at("note") == "é");
 }
 
+BOOST_AUTO_TEST_CASE(open_safetensors_outlive_their_name_and_notice_a_shrunken_file) {
+  const NamedTensors tensors = {{"a", random_tensor({5000}, 1)}, {"b", random_tensor({5000}, 2)}};
+  write_safetensors(path() / "t", tensors);
+  const LazyTensors replaced = open_safetensors(path() / "t").tensors;
+  write_safetensors(path() / "t", {{"a", tensors.at("b")}});
+  for (const char* name : {"b", "a", "b"}) BOOST_TEST((replaced.at(name).get() == tensors.at(name)));
+
+  const LazyTensors shrunken = open_safetensors(path() / "t").tensors;
+  fs::resize_file(path() / "t", 100);
+  check_error([&] { std::ignore = shrunken.at("a").get(); }, "has shrunk", Fault::data);
+}
+
 BOOST_AUTO_TEST_CASE(safetensors_of_other_writers_are_converted) {
   const std::string header = R"({"count": {"dtype": "I64", "shape": [], "data_offsets": [8, 16]},
                                  "wide": {"dtype": "F64", "shape": [1], "data_offsets": [0, 8]}})";
@@ -109,6 +121,7 @@ BOOST_AUTO_TEST_CASE(inconsistent_safetensors_are_refused) {
       {entry("I64", "", "0, 8"), "does not fit 32 bits"},
       {entry("F32", "2", "0, 8") + "," + entry("F32", "2", "0, 8"), "twice"},
       {entry("F32", "[[2]]", "0, 8"), "nested too deeply"},
+      {entry("F32", "2", "0, 8") + R"(, "u": 1)", "tensor \"u\" lacks a valid"},
       {R"("__metadata__": {"a": 1})", "must consist of strings"},
   };
   for (const auto& bad : cases) {
@@ -120,6 +133,8 @@ BOOST_AUTO_TEST_CASE(inconsistent_safetensors_are_refused) {
 BOOST_AUTO_TEST_CASE(a_failed_write_leaves_nothing_behind) {
   write("taken/file", "kept");
   check_error([&] { write_atomically(path() / "taken", "new"); }, "taken: cannot write it", Fault::other);
+  const LazyTensor lost{.shape = {1}, .fill = [](auto /*target*/) { throw Error(Fault::backend, "lost"); }};
+  check_error([&] { stream_safetensors(path() / "t", {{{"a", lost}}}); }, "lost", Fault::backend);
   BOOST_TEST(std::distance(fs::directory_iterator(path()), {}) == 1);
 }
 

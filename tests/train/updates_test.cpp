@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(the_average_weighs_the_steps_and_not_the_start) {
   const double average = (0.5 * 0.4 + 0.16) / 1.5;
   BOOST_TEST(line.step(1).first == average);
   BOOST_TEST(line.runner.predict(line.batch)[0].at(0) == 3 * average);
-  BOOST_TEST(line.runner.states().snapshot().training.at("fc.weight").at(0) == 0.16);
+  BOOST_TEST(line.runner.states().snapshot().training.at("fc.weight").get().at(0) == 0.16);
 }
 
 BOOST_AUTO_TEST_CASE(accumulated_batches_of_any_sizes_make_the_step_of_their_whole) {

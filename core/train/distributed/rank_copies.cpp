@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view copy_mark = ":rank_";
 
-std::size_t hash_of(const HostTensor& tensor) {
+std::size_t hash_of(const LazyTensor& lazy) {
+  const HostTensor tensor = lazy.get();
   return std::hash<std::string_view>()(
       {reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()});
 }
@@ -29,7 +30,7 @@ std::optional<std::pair<std::string, int>> as_copy(const std::string& name) {
 }
 
 /// A rank whose copy is that of the rank before it, as within a group, has none stored.
-void combine(const std::string& name, HostTensor& tensor, const Team& team, NamedTensors& copies) {
+HostTensor combined(const std::string& name, HostTensor tensor, const Team& team, LazyTensors& copies) {
   const std::vector<std::byte> all = team.gathered(tensor.bytes);
   const auto copy_of = [&](int rank) {
     return std::span(all).subspan(rank * tensor.bytes.size(), tensor.bytes.size());
@@ -39,17 +40,18 @@ void combine(const std::string& name, HostTensor& tensor, const Team& team, Name
     const std::span<const std::byte> copy = copy_of(rank);
     for (Index i = 0; i < std::ssize(sums); ++i) sums[i] += load_element(tensor.dtype, copy.data(), i);
     if (team.leads() && (rank == 0 || !std::ranges::equal(copy, copy_of(rank - 1))))
-      copies[fmt::format("{}{}{}", name, copy_mark, rank)] = {
-          tensor.dtype, tensor.shape, {copy.begin(), copy.end()}};
+      copies[fmt::format("{}{}{}", name, copy_mark, rank)] =
+          LazyTensor::holding({tensor.dtype, tensor.shape, {copy.begin(), copy.end()}});
   }
   const double parts = is_lazy_sum(name) ? 1 : team.size();
   for (Index i = 0; i < std::ssize(sums); ++i) tensor.set(i, sums[i] / parts);
+  return tensor;
 }
 
 }  // namespace
 
-NamedTensors combine_copies(NamedTensors& states, const Team& team) {
-  NamedTensors copies;
+LazyTensors combine_copies(LazyTensors& states, const Team& team) {
+  LazyTensors copies;
   if (team.size() == 1) return copies;
   std::vector<std::size_t> checksums;
   for (const auto& entry : states) checksums.push_back(hash_of(entry.second));
@@ -59,18 +61,18 @@ NamedTensors combine_copies(NamedTensors& states, const Team& team) {
     bool differs = is_lazy_sum(name);
     for (std::size_t at = place; at < all.size(); at += states.size())
       differs = differs || all[at] != all[place];
-    if (differs) combine(name, tensor, team, copies);
+    if (differs) tensor = LazyTensor::holding(combined(name, tensor.get(), team, copies));
     ++place;
   }
   return copies;
 }
 
-NamedTensors take_own_copies(NamedTensors& saved, int rank, bool same_ranks) {
-  NamedTensors own;
+LazyTensors take_own_copies(LazyTensors& saved, int rank, bool same_ranks) {
+  LazyTensors own;
   std::map<std::string, int> owners;
   for (auto& [name, tensor] : saved) {
     if (!same_ranks && rank > 0 && is_lazy_sum(name))
-      own[name] = HostTensor::zeros(tensor.shape, tensor.dtype);
+      own[name] = LazyTensor::zeros(tensor.shape, tensor.dtype);
     const auto copy = as_copy(name);
     if (!same_ranks || !copy || copy->second > rank || copy->second < owners[copy->first]) continue;
     owners[copy->first] = copy->second;
@@ -80,7 +82,7 @@ NamedTensors take_own_copies(NamedTensors& saved, int rank, bool same_ranks) {
   return own;
 }
 
-std::size_t checksum(const NamedTensors& tensors) {
+std::size_t checksum(const LazyTensors& tensors) {
   std::size_t total = 0;
   for (const auto& entry : tensors) total = 31 * total + hash_of(entry.second);
   return total;
