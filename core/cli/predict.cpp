@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "cli/invocation.hpp"
 #include "cli/json.hpp"
@@ -73,7 +74,18 @@ std::string settings_text(const Recipe& recipe) {
                      source.empty() ? "" : " in ", source);
 }
 
+/// By default large blocks go back to the system when they are freed. Touching new pages is most of a
+/// start-up, and the plan can have those that importing the model is done with.
+void reuse_freed_memory() {
+#ifdef __GLIBC__
+  constexpr int highest_threshold = 32 << 20;
+  mallopt(M_MMAP_THRESHOLD, highest_threshold);
+  mallopt(M_TRIM_THRESHOLD, 8 * highest_threshold);
+#endif
+}
+
 void run(Invocation& call) {
+  reuse_freed_memory();
   const Recipe recipe =
       read_recipe(without_unknown_loss(call.trained_source(), call.registry()), call.registry());
   require_weights(recipe);
