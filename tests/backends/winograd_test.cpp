@@ -105,6 +105,13 @@ BOOST_AUTO_TEST_CASE(strides_dilation_groups_large_filters_and_volumes_fold) {
   check_layers(folded_layers, "cpu", 3);
 }
 
+BOOST_AUTO_TEST_CASE(few_channels_at_a_stride_share_vectors) {
+  std::vector<Layer> layers = {{{1, 6, 63, 63}, 64, square_window(2, 9, 3, 4)}};
+  for (const Index channels : {5, 7, 9, 10, 13})
+    layers.push_back({{1, channels, 40, 40}, 64, square_window(2, 7, 2, 3)});
+  check_layers(layers, "cpu", 2);
+}
+
 BOOST_AUTO_TEST_CASE(large_filters_are_transformed_as_they_are_used) {
   const std::string variants = check_layers({{{1, 200, 7, 7}, 150, square_window(2, 3, 1, 1)},
                                              {{1, 272, 13, 10}, 100, square_window(2, 3, 1, 1)},

@@ -36,6 +36,11 @@ Index steps_before(Index bound, Index start, Index step) {
   return ceil_div(std::max<Index>(bound - start, 0), step);
 }
 
+Index parts_together(const Sampling& across, Index channels, Index lanes) {
+  const bool adjacent = across.offsets.back() - across.offsets.front() == across.parts() - 1;
+  return adjacent && channels < lanes ? across.parts() : 1;
+}
+
 bool is_in_fp32(const Epilogue& epilogue) {
   return std::ranges::all_of(std::array{epilogue.residual, epilogue.shortcut, epilogue.tensor},
                              [](const Activation& tensor) { return tensor.stored == DType::f32; });
@@ -43,11 +48,13 @@ bool is_in_fp32(const Epilogue& epilogue) {
 
 }  // namespace
 
-// The last part's last vector must end within its position. An odd number of cache lines between tiles
+// The last vector that is stored must end within its position. An odd number of cache lines between tiles
 // spreads a product's rows over all the cache's sets.
 TileBuffer::TileBuffer(const Folding& folding, const Tiling& tiling, Folding::Side side, Index channels,
                        Index lanes)
-    : position(round_up((folding.parts(side) - 1) * channels + round_up(channels, lanes), lanes)),
+    : together(parts_together(folding.axes[2].*side, channels, lanes)),
+      position(round_up((folding.parts(side) - together) * channels + round_up(together * channels, lanes),
+                        lanes)),
       tile((ceil_div(folding.form.positions() * position, line_floats) | 1) * line_floats),
       rows(spaced(tiling.largest_block, tile)) {}
 
@@ -137,22 +144,18 @@ TileReader::TileReader(const Node& node, const Value& input, const CpuDevice& de
       zeros_(line_floats_) {
   const WinogradTransforms transforms = winograd_for(device.simd().set, folding.form);
   transform_ = side == &FoldedAxis::data ? transforms.data : transforms.result_adjoint;
-  // Neighbouring pixels of few channels share a vector.
-  const Sampling& across = along(2);
-  const bool adjacent = across.offsets.back() - across.offsets.front() == across.parts() - 1;
-  if (adjacent && extents_.channels < device.simd().lanes) together_ = across.parts();
-  in_place_ = together_ == 1 && port_.is_bare();
+  in_place_ = buffer_->together == 1 && port_.is_bare();
   staged_floats_ = in_place_ ? 0 : sheets() * span_ * line_floats_;
 }
 
 void TileReader::read(Index worker, const TileRow& row, bool follows, float* staged, float* tiles) {
   // Parts that go together do not leave the tensor at the same column, so their lines are padded.
-  const Range held = together_ > 1 ? covered(row) : clipped(covered(row));
+  const Range held = buffer_->together > 1 ? covered(row) : clipped(covered(row));
   for (Index number = 0; number < sheets(); ++number) {
     const Sheet lines_of = sheet(row, number);
     const SourceLines lines = fetch(worker, row, lines_of, held, follows && row.continues ? overlap_ : 0,
                                     in_place_ ? nullptr : staged + number * span_ * line_floats_);
-    for_each_series(row, lines_of, held, together_, tiles,
+    for_each_series(row, lines_of, held, buffer_->together, tiles,
                     [&](const TileSeries& series) { transform_(lines, series); });
   }
 }
@@ -173,7 +176,7 @@ SourceLines TileReader::fetch(Index worker, const TileRow& row, const Sheet& she
       float* place = staged + (row.rows.begin + line) % span_ * held.size() * extents_.channels;
       lines[line] = place;
       if (line < kept_lines) continue;
-      if (together_ > 1) {
+      if (buffer_->together > 1) {
         port_.read_padded(worker, sheet.image, sheet.z, sheet.y + line * along(1).step, held, place);
       } else {
         joiner.add({*start + held.begin, *start + held.end}, place);

@@ -8,6 +8,7 @@ namespace lamina::cpu {
 
 /// A block's transformed tiles. At each position, the channels of the slices or phases lie end to end.
 struct TileBuffer {
+  Index together = 1;  ///< Neighbouring parts of few channels are read as one, to share a vector.
   Index position = 0;
   Index tile = 0;
   Index block = TileSeries::block_channels;
@@ -83,7 +84,6 @@ class TileReader : public TileGeometry {
 
   Reader port_;
   WinogradTransforms::FromPixels transform_;
-  Index together_ = 1;
   bool in_place_ = false;
   std::vector<float> zeros_;
 };
