@@ -1,6 +1,8 @@
 // Runs a block's convolutions together, a few rows at a time, so that the tensors between them stay in the
 // cache of one core.
 
+#include <stdexcept>
+
 #include "conv/chain/pooled.hpp"
 #include "conv/chain/slice.hpp"
 #include "kernels.hpp"
@@ -22,7 +24,10 @@ class ChainKernel final : public ConvKernel {
   }
 
   Resources prepare(const Node& node) override {
-    const Block block = Block::match(node, device_->simd()).value();
+    // The values now have their layouts, and some another id.
+    const std::optional<Block> settled = Block::match(node, device_->simd());
+    if (!settled) throw std::logic_error("a chain has changed its form since it was accepted");
+    const Block& block = *settled;
     reader_ = std::make_unique<Reader>(node, block.first().data, *device_);
     writer_ = std::make_unique<Writer>(node, block.last().result, *device_);
 

@@ -196,7 +196,8 @@ class DepthwiseKernel final : public ConvKernel {
 
   void save_sums(Worker& worker) const {
     float* sums = worker.space + sums_at_;
-    std::transform(worker.totals.begin(), worker.totals.end(), sums, worker.totals.begin(), std::plus{});
+    std::ranges::transform(worker.totals, std::span(sums, worker.totals.size()), worker.totals.begin(),
+                           std::plus{});
     std::fill_n(sums, worker.totals.size(), 0.F);
     worker.unsaved_pixels = 0;
   }
