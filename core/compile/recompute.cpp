@@ -15,7 +15,7 @@ constexpr Index least_bytes = Index{12} << 20;
 constexpr Index most_instructions = 14;
 constexpr Index most_extra_streams = 3;
 
-bool is_cheap(const Program& program) {
+bool is_short_and_piecewise(const Program& program) {
   Index work = 0;
   for (const Instruction& instruction : program.instructions) {
     const Opcode opcode = instruction.opcode;
@@ -75,7 +75,8 @@ class Recomputer {
     set_formulas(again, formulas_of(map, dropped_));
     again.outputs = {compilation_->graph.new_value(value.shape)};
     const auto is_free = [&](const Value& input) { return costs_nothing(input, value.size(), late.back()); };
-    if (!is_cheap(again.as<Map>()->program) || !std::ranges::all_of(again.inputs, is_free)) return;
+    if (!is_short_and_piecewise(again.as<Map>()->program) || !std::ranges::all_of(again.inputs, is_free))
+      return;
 
     std::map<Index, Step> proposals;
     for (const Index reader : late) {
