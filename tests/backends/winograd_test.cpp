@@ -112,6 +112,10 @@ BOOST_AUTO_TEST_CASE(few_channels_at_a_stride_share_vectors) {
   check_layers(layers, "cpu", 2);
 }
 
+BOOST_AUTO_TEST_CASE(a_weight_gradient_is_summed_in_several_runs) {
+  check_layers({{{3300, 16, 8, 8}, 16, square_window(2, 3, 1, 1)}}, "cpu", 1);
+}
+
 BOOST_AUTO_TEST_CASE(large_filters_are_transformed_as_they_are_used) {
   const std::string variants = check_layers({{{1, 200, 7, 7}, 150, square_window(2, 3, 1, 1)},
                                              {{1, 272, 13, 10}, 100, square_window(2, 3, 1, 1)},

@@ -10,6 +10,10 @@ constexpr Index most_tiles = 96;
 /// Larger filters come from a slower cache in each block.
 constexpr Index most_near_floats = Index{1} << 16U;
 
+/// The weight gradient is summed over runs of so many blocks, so that its rounding grows slowly with the
+/// batch.
+constexpr std::size_t blocks_in_run = 64;
+
 /// Room for the taps of a piece, on the stack.
 constexpr Index piece_floats = 384 * widest_panel_of_all;
 
@@ -131,6 +135,11 @@ class ResidentKernel final : public WinogradKernel {
     layout.reserve(tiles_floats());
     staged_at_ = layout.reserve(staged_floats());
     sums_at_ = layout.reserve(summed_ ? summed_->floats() : 0);
+    run_at_ = layout.reserve(
+        summed_ && std::ranges::any_of(tiling_->blocks,
+                                       [](const auto& own) { return own.size() > blocks_in_run; })
+            ? summed_->floats()
+            : 0);
     worker_floats_ = layout.floats();
     resources.workspace_bytes = bytes_of(std::ssize(tiling_->blocks) * worker_floats_);
     return resources;
@@ -159,13 +168,7 @@ class ResidentKernel final : public WinogradKernel {
       Prefetch prefetch =
           anticipate(blocks[number], number + 1 < blocks.size() ? &blocks[number + 1] : nullptr);
       // The weight gradient goes first, since the result then takes the place of x's tiles.
-      if (summed_) {
-        summed_->for_each_matrix([&](Index row, Index column, const FilterBlock& block, Index offset) {
-          pair(tiles, row, column,
-               {&block, {0, summed_->rows()}, {0, sums_->columns()}, summed_->panel_floats()},
-               space + sums_at_ + offset, number > 0, &prefetch);
-        });
-      }
+      if (summed_) add_to_sums(tiles, number, number + 1 == blocks.size(), space, prefetch);
       if (!packed_) continue;
       packed_->for_each_matrix([&](Index row, Index column, const FilterBlock& block, Index offset) {
         slide(tiles, row, column,
@@ -174,6 +177,18 @@ class ResidentKernel final : public WinogradKernel {
       });
       write(worker, tiles, tiles.block->rows, space + staged_at_);
     }
+  }
+
+  /// The first run's sums are the total, to which each later run's are added.
+  void add_to_sums(const Tiles& tiles, std::size_t number, bool is_last, float* space,
+                   Prefetch& prefetch) const {
+    const Index at = number < blocks_in_run ? sums_at_ : run_at_;
+    summed_->for_each_matrix([&](Index row, Index column, const FilterBlock& block, Index offset) {
+      pair(tiles, row, column, {&block, {0, summed_->rows()}, {0, sums_->columns()}, summed_->panel_floats()},
+           space + at + offset, number % blocks_in_run > 0, &prefetch);
+    });
+    if (at == run_at_ && (is_last || (number + 1) % blocks_in_run == 0))
+      add_partial_sums(space + sums_at_, summed_->floats(), 2, run_at_ - sums_at_);
   }
 
   /// What this block will write and the next will read.
@@ -201,6 +216,7 @@ class ResidentKernel final : public WinogradKernel {
   std::size_t filters_input_ = 0;
   Index staged_at_ = 0;
   Index sums_at_ = 0;
+  Index run_at_ = 0;
   Index worker_floats_ = 0;
 };
 

@@ -19,6 +19,7 @@ class SplitKernel final : public WinogradKernel {
 
   Resources prepare(const Node& node) override {
     set_up(node, Tiling(folding_, 1, 1, std::numeric_limits<int>::max()), FilterShape::narrow);
+    // The products do not use the table of rows.
     data_tiles_->position = TapProduct::data_position;
     data_tiles_->tile = TapProduct::data_tile;
     data_tiles_->block = data_tiles_->floats();

@@ -1,6 +1,7 @@
 #include "conv/winograd/tile_ports.hpp"
 
 #include "conv/filters.hpp"
+#include "conv/row_target.hpp"
 
 namespace lamina::cpu {
 namespace {
@@ -39,11 +40,6 @@ Index steps_before(Index bound, Index start, Index step) {
 Index parts_together(const Sampling& across, Index channels, Index lanes) {
   const bool adjacent = across.offsets.back() - across.offsets.front() == across.parts() - 1;
   return adjacent && channels < lanes ? across.parts() : 1;
-}
-
-bool is_in_fp32(const Epilogue& epilogue) {
-  return std::ranges::all_of(std::array{epilogue.residual, epilogue.shortcut, epilogue.tensor},
-                             [](const Activation& tensor) { return tensor.stored == DType::f32; });
 }
 
 }  // namespace
@@ -192,7 +188,7 @@ TileWriter::TileWriter(const Node& node, const Value& result, const CpuDevice& d
     : TileGeometry(folding, tiling, &FoldedAxis::result, Extents(result.shape), buffer),
       port_(node, result, device),
       transforms_(winograd_for(device.simd().set, folding.form)),
-      in_place_(port_.epilogue() != nullptr && is_in_fp32(*port_.epilogue())) {
+      in_place_(is_exact(port_.epilogue())) {
   staged_floats_ = in_place_ ? 0 : span_ * line_floats_;
 }
 
