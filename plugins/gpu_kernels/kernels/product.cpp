@@ -12,6 +12,8 @@ namespace {
 /// A cache line of floats.
 constexpr Index panel_width = 16;
 constexpr Index band_height = 8;
+/// Two of the largest groups, so that one works while the other waits at a barrier.
+constexpr Index resident_items = 512;
 
 Shape partial_shape(const ProductShape& shape, Index slice) {
   return {ceil_div(std::max<Index>(shape.depth(), 1), slice), shape.batches, shape.rows,
@@ -35,9 +37,10 @@ void define_tile(Source& source, const Tile& tile) {
   source.constant("STAGE_DEPTH", tile.stage_depth);
   source.constant("BAND", band_height);
   if (tile.stage_depth == 0) return;
+  source.constant("RESIDENT_ITEMS", resident_items);
   source.constant("STAGED_ROWS", tile.staged_rows());
-  source.share({"float", "staged_left", tile.stage_depth * tile.staged_rows()});
-  source.share({"real", "staged_right", tile.stage_depth * tile.staged_vectors()});
+  source.share({"float", "staged_left", 2 * tile.stage_depth * tile.staged_rows()});
+  source.share({"real", "staged_right", 2 * tile.stage_depth * tile.staged_vectors()});
 }
 
 Launch tiled_launch(Pipeline& pipeline, const Product& product, const Tile& tile, Index slice,

@@ -209,6 +209,7 @@ class Reduction {
     source.constant("PARTS", std::ssize(parts_));
     source.constant("TREE", division.tree ? 1 : 0);
     division.tree ? source.size("ROWS", division.rows) : source.constant("ROWS", 1);
+    source.constant("FEW_LOADS", earlier || (source.baked() && sweep_->cost <= 4) ? 1 : 0);
     source.size("RUN", division.run);
     source.size("COUNT", count_);
     source.size("TERMS", terms);

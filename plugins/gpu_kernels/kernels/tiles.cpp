@@ -47,7 +47,8 @@ Tile fitted(Tile tile, const Profile& profile, const ProductShape& shape) {
   if (shape.rows == 1 && tile.stage_depth == 0) tile = {1, tile.columns, 1, items};
 
   const auto shared_bytes = [&] {
-    return 4 * tile.stage_depth * (tile.staged_rows() + tile.staged_vectors() * shape.lanes);
+    constexpr Index stages = 2;
+    return 4 * stages * tile.stage_depth * (tile.staged_rows() + tile.staged_vectors() * shape.lanes);
   };
   while (shared_bytes() > profile.shared_bytes)
     tile.stage_depth = tile.stage_depth > 4 ? tile.stage_depth / 2 : 0;

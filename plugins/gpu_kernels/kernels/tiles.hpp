@@ -31,7 +31,7 @@ struct Tile {
   [[nodiscard]] std::string name() const;
   /// For one slice of the depth.
   [[nodiscard]] Index groups(const ProductShape& shape) const;
-  /// The lengths of the shared arrays. The rows are padded, so that a column's floats lie in different banks.
+  /// The widths of the shared arrays. The rows are padded, so that a column's floats lie in different banks.
   [[nodiscard]] Index staged_rows() const { return rows * group_rows + 4; }
   [[nodiscard]] Index staged_vectors() const { return columns * group_columns; }
 

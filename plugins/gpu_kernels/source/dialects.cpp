@@ -66,7 +66,7 @@ Frame cuda_frame(const Interface& interface) {
   return {.prelude = text::cuda,
           .declarations = declarations,
           .entry =
-              "extern \"C\" __global__ void __launch_bounds__(GROUP) run(CONTEXT) {\n"
+              "extern \"C\" __global__ void BOUNDS run(CONTEXT) {\n"
               "  work(context, (int)blockIdx.x, (int)threadIdx.x);\n}\n"};
 }
 

@@ -39,6 +39,7 @@ class Source {
   Source(const GpuDevice& device, Index lanes, Index group_size, Index work);
 
   [[nodiscard]] Index lanes() const { return lanes_; }
+  [[nodiscard]] bool baked() const { return baked_; }
 
   void constant(std::string_view name, Index value);
   void size(std::string_view name, Index value);

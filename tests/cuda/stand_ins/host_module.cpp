@@ -1,5 +1,6 @@
 #include "host_module.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -17,7 +18,7 @@ namespace lamina::stand_in {
 namespace {
 
 std::string without_ptx(std::string text) {
-  // asm("cvt.A.B %0, %1;" : "=f"(x) : "h"(y));  becomes  x = cvt_A(y);
+  // asm("cvt.A.B %0, %1;" : "=f"(x) : "h"(y));  becomes  x = cvt_A_B(y);
   for (std::size_t at = text.find("asm(\"cvt."); at != std::string::npos; at = text.find("asm(\"cvt.", at)) {
     std::size_t end = at;
     const auto between = [&](char open, char close) {
@@ -25,7 +26,8 @@ std::string without_ptx(std::string text) {
       end = text.find(close, start);
       return text.substr(start, end - start);
     };
-    const std::string kind = between('.', '.');
+    std::string kind = between('.', ' ');
+    std::ranges::replace(kind, '.', '_');
     const std::string result = between('(', ')');
     const std::string operand = between('(', ')');
     text.replace(at, end + 2 - at, fmt::format("{} = cvt_{}({})", result, kind, operand));
@@ -41,7 +43,8 @@ void* compile_and_load(const std::string& text) {
   const std::string binary = stem + ".so";
   std::ofstream(source) << without_ptx(text) << "\nSTAND_IN_ENTRY_POINTS\n";
   const std::string command = fmt::format(
-      "'{}' -std=c++17 -Og -w -pipe -shared -fPIC -fno-gnu-unique -fno-strict-aliasing -fsanitize=alignment "
+      "'{}' -std=c++17 -Og -w -Wno-psabi -pipe -shared -fPIC -fno-gnu-unique -fno-strict-aliasing "
+      "-fsanitize=alignment "
       "-fsanitize-undefined-trap-on-error -nostdlib -include '{}' '{}' -o '{}' -lgcc",
       LAMINA_HOST_COMPILER, LAMINA_HOST_PRELUDE, source, binary);
   void* library = std::system(command.c_str()) == 0 ? dlopen(binary.c_str(), RTLD_NOW) : nullptr;
