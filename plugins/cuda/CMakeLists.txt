@@ -18,7 +18,8 @@ target_include_directories(lamina_cuda_compiler SYSTEM PUBLIC
 target_link_libraries(lamina_cuda_compiler PUBLIC lamina_gpu_kernels lamina_on_demand)
 
 find_package(Threads REQUIRED)
-lamina_add_plugin(cuda context.cpp device.cpp driver.cpp matmul.cpp module.cpp plugin.cpp transfers.cpp)
+lamina_add_plugin(cuda
+  branches.cpp context.cpp device.cpp driver.cpp matmul.cpp module.cpp plugin.cpp transfers.cpp)
 target_link_libraries(lamina_cuda PRIVATE lamina_cuda_compiler Threads::Threads)
 
 if(LAMINA_cudnn_INCLUDE)

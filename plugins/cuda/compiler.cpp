@@ -60,9 +60,9 @@ Compiler::Compiler(int architecture) {
     throw Error(Fault::backend,
                 fmt::format("the GPU, sm_{}, is too old for NVRTC {}", architecture, version()));
   }
-  const int target = std::ranges::max(known);
-  makes_cubin_ = target == architecture;
-  target_option_ = fmt::format("--gpu-architecture={}_{}", makes_cubin_ ? "sm" : "compute", target);
+  target_ = std::ranges::max(known);
+  makes_cubin_ = target_ == architecture;
+  target_option_ = fmt::format("--gpu-architecture={}_{}", makes_cubin_ ? "sm" : "compute", target_);
 }
 
 std::string Compiler::version() {

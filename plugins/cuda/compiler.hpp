@@ -18,7 +18,12 @@ class Compiler {
   /// backend error that holds the log.
   [[nodiscard]] std::string compile(const std::string& text) const;
 
+  /// Whether its programs may start before the launch that they follow has ended, and then wait by
+  /// themselves.
+  [[nodiscard]] bool starts_early() const { return target_ >= 90; }
+
  private:
+  int target_;
   std::string target_option_;
   bool makes_cubin_;
 };

@@ -1,6 +1,8 @@
 #include "device.hpp"
 
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 #include <utility>
 
 #include <fmt/core.h>
@@ -67,6 +69,14 @@ Precision supported(Precision precision, int architecture) {
                             precision == Precision::tf32 ? "tf32" : "bf16", architecture));
   }
   return precision;
+}
+
+/// Keeps a stream from starting until a flag is set, so that a timing does not count the host's calls, which
+/// take longer than a small kernel. It soon gives up, as those calls may be waiting for the stream.
+void hold_stream(void* flag) {
+  const auto limit = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+  while (!*static_cast<std::atomic<bool>*>(flag) && std::chrono::steady_clock::now() < limit)
+    std::this_thread::yield();
 }
 
 bool environment_allows_cudnn() {
@@ -144,9 +154,12 @@ double CudaDevice::time(const Launches& launches) {
   // Each call has events of its own, as a kernel may tune itself while it is being profiled.
   const Owned<CUevent> start = context_->make_event(CU_EVENT_DEFAULT);
   const Owned<CUevent> end = context_->make_event(CU_EVENT_DEFAULT);
-  context_->entered().cuEventRecord(start.get(), stream());
+  all_queued_ = false;
+  context_->entered().cuLaunchHostFunc(stream(), hold_stream, &all_queued_);
+  driver().cuEventRecord(start.get(), stream());
   launches();
   context_->entered().cuEventRecord(end.get(), stream());
+  all_queued_ = true;
   driver().cuEventSynchronize(end.get());
   float milliseconds = 0;
   driver().cuEventElapsedTime(&milliseconds, start.get(), end.get());
@@ -170,16 +183,23 @@ Launches CudaDevice::record(Launches launches) {
   };
 }
 
+void CudaDevice::start_kernel(const Arguments& arguments) {
+  if (branches_) branches_->start_kernel(arguments);
+}
+
 Owned<CUgraphExec> CudaDevice::capture(const Launches& launches) {
   const Driver& api = context_->entered();
   CUgraph graph = nullptr;
   api.cuStreamBeginCapture(stream(), CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+  branches_.emplace(*context_, stream());
   try {
     launches();
   } catch (...) {
+    branches_.reset();
     if (api.cuStreamEndCapture.unchecked(stream(), &graph) == CUDA_SUCCESS) api.cuGraphDestroy.quietly(graph);
     throw;
   }
+  branches_.reset();
   api.cuStreamEndCapture(stream(), &graph);
   const Owned<CUgraph> captured = context_->own(graph, api.cuGraphDestroy);
   CUgraphExec executable = nullptr;
@@ -188,13 +208,14 @@ Owned<CUgraphExec> CudaDevice::capture(const Launches& launches) {
 }
 
 std::unique_ptr<gpu::Executable> CudaDevice::build(const gpu::ProgramText& text) {
-  return std::make_unique<Module>(*context_, stream(), compiler_.compile(text.text), text.group_size);
+  return std::make_unique<Module>(*context_, stream(), compiler_.compile(text.text), text.group_size,
+                                  compiler_.starts_early());
 }
 
 std::unique_ptr<gpu::Executable> CudaDevice::restore(const gpu::ProgramText& text,
                                                      const std::string& binary) {
   try {
-    return std::make_unique<Module>(*context_, stream(), binary, text.group_size);
+    return std::make_unique<Module>(*context_, stream(), binary, text.group_size, compiler_.starts_early());
   } catch (const Error&) {
     return nullptr;
   }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <typeindex>
 
+#include "branches.hpp"
 #include "compiler.hpp"
 #include "runtime/device.hpp"
 #include "transfers.hpp"
@@ -12,7 +14,7 @@ namespace lamina::cuda {
 /// A line on each GPU. It creates no context.
 [[nodiscard]] std::vector<std::string> list_devices();
 
-/// One GPU. All its work runs on one stream, but for prefetches.
+/// One GPU. All its work goes to one stream, but for prefetches.
 class CudaDevice final : public gpu::GpuDevice {
  public:
   explicit CudaDevice(const DeviceOptions& options);
@@ -31,6 +33,7 @@ class CudaDevice final : public gpu::GpuDevice {
   /// The first call runs the launches as they are, since kernels build, allocate and tune in their first run.
   /// The second captures them as a graph; it and all later calls launch that.
   [[nodiscard]] Launches record(Launches launches) override;
+  void start_kernel(const Arguments& arguments) override;
 
   [[nodiscard]] std::unique_ptr<gpu::Executable> build(const gpu::ProgramText& text) override;
   [[nodiscard]] std::unique_ptr<gpu::Executable> restore(const gpu::ProgramText& text,
@@ -60,9 +63,11 @@ class CudaDevice final : public gpu::GpuDevice {
   bool training_;
   bool allows_cudnn_;
   Compiler compiler_;
+  std::atomic<bool> all_queued_;  ///< What is being timed. It outlives the stream, which waits for it.
   Owned<CUstream> stream_;
   PinnedChannel channel_;
   std::optional<Prefetcher> prefetcher_;
+  std::optional<Branches> branches_;  ///< During a capture.
   std::map<std::type_index, std::shared_ptr<void>> sessions_;
 };
 

@@ -33,7 +33,8 @@ struct Driver {
   LAMINA_FUNCTION(cuGraphInstantiateWithFlags);
   LAMINA_FUNCTION(cuGraphLaunch);
   LAMINA_FUNCTION(cuInit);
-  LAMINA_FUNCTION(cuLaunchKernel);
+  LAMINA_FUNCTION(cuLaunchHostFunc);
+  LAMINA_FUNCTION(cuLaunchKernelEx);
   LAMINA_FUNCTION(cuMemAlloc);
   LAMINA_FUNCTION(cuMemcpyDtoDAsync);
   LAMINA_FUNCTION(cuMemcpyDtoHAsync);
@@ -49,7 +50,9 @@ struct Driver {
   LAMINA_FUNCTION(cuStreamCreate);
   LAMINA_FUNCTION(cuStreamDestroy);
   LAMINA_FUNCTION(cuStreamEndCapture);
+  LAMINA_FUNCTION(cuStreamGetCaptureInfo);
   LAMINA_FUNCTION(cuStreamSynchronize);
+  LAMINA_FUNCTION(cuStreamUpdateCaptureDependencies);
   LAMINA_FUNCTION(cuStreamWaitEvent);
 };
 

@@ -63,6 +63,7 @@ class CublasSession {
   }
 
   [[nodiscard]] cublasHandle_t handle() const { return handle_.get(); }
+  [[nodiscard]] BufferView workspace() { return {&workspace_, 0, workspace_bytes}; }
 
  private:
   DeviceBuffer workspace_;
@@ -104,7 +105,7 @@ cublasOperation_t operation(bool transposed) { return transposed ? CUBLAS_OP_T :
 class MatmulKernel final : public Kernel {
  public:
   MatmulKernel(Matmul op, Matrices a, Matrices b, Matrices c, CudaDevice& device)
-      : device_(&device), handle_(device.session<CublasSession>().handle()), op_(op), a_(a), b_(b), c_(c) {}
+      : device_(&device), session_(&device.session<CublasSession>()), op_(op), a_(a), b_(b), c_(c) {}
 
   [[nodiscard]] std::string variant() const override { return "cublas"; }
 
@@ -112,18 +113,20 @@ class MatmulKernel final : public Kernel {
   void run(const Arguments& arguments) override {
     const float one = 1;
     const float zero = 0;
+    device_->start_kernel({arguments.inputs, arguments.outputs, session_->workspace()});
     device_->context().enter();
     cublas().cublasGemmStridedBatchedEx(
-        handle_, operation(op_.transpose_b), operation(op_.transpose_a), narrow(c_.columns), narrow(c_.rows),
-        narrow(op_.transpose_a ? a_.rows : a_.columns), &one, pointer_to(arguments.inputs[1]), CUDA_R_32F,
-        narrow(b_.columns), b_.stride(), pointer_to(arguments.inputs[0]), CUDA_R_32F, narrow(a_.columns),
-        a_.stride(), &zero, pointer_to(arguments.outputs[0]), CUDA_R_32F, narrow(c_.columns), c_.stride(),
-        narrow(c_.count), compute_type(device_->precision()), CUBLAS_GEMM_DEFAULT);
+        session_->handle(), operation(op_.transpose_b), operation(op_.transpose_a), narrow(c_.columns),
+        narrow(c_.rows), narrow(op_.transpose_a ? a_.rows : a_.columns), &one,
+        pointer_to(arguments.inputs[1]), CUDA_R_32F, narrow(b_.columns), b_.stride(),
+        pointer_to(arguments.inputs[0]), CUDA_R_32F, narrow(a_.columns), a_.stride(), &zero,
+        pointer_to(arguments.outputs[0]), CUDA_R_32F, narrow(c_.columns), c_.stride(), narrow(c_.count),
+        compute_type(device_->precision()), CUBLAS_GEMM_DEFAULT);
   }
 
  private:
-  const CudaDevice* device_;
-  cublasHandle_t handle_;
+  CudaDevice* device_;
+  CublasSession* session_;
   Matmul op_;
   Matrices a_;
   Matrices b_;

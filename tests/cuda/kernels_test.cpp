@@ -98,6 +98,8 @@ void train_beside_reference(const std::string& backend, double tolerance, const 
     if (step == 0) launches_of_first_step = ledger.plain_launches;
   }
   BOOST_TEST(ledger.graph_launches == steps - 1);
+  // The stand-in runs branches in the worst order that their edges allow.
+  BOOST_TEST(ledger.branches > 0);
   BOOST_TEST(ledger.plain_launches == launches_of_first_step);
   const NamedTensors learnt = subject.runner.weights();
   for (const auto& [name, expected] : reference.runner.weights()) {

@@ -9,8 +9,8 @@ namespace {
 
 class ConvolutionKernel final : public Kernel {
  public:
-  ConvolutionKernel(const Node& node, const ConvProblem& problem, Engines& engines, Layout layout)
-      : engines_(&engines), layout_(layout), fused_(node.as<Fused>() != nullptr) {
+  ConvolutionKernel(const Node& node, const ConvProblem& problem, Engines& engines, CudaDevice& device)
+      : device_(&device), engines_(&engines), fused_(node.as<Fused>() != nullptr) {
     for (const auto& [role, value] : problem.tensors) {
       ids_.push_back(id_of(role));
       places_.push_back(position_of(value, node.inputs));
@@ -21,13 +21,16 @@ class ConvolutionKernel final : public Kernel {
 
   /// Weights too: the core converts them once for the forward pass and the input gradient together, and
   /// for inference only when they change.
-  [[nodiscard]] std::optional<Layout> layout(const Value& /*operand*/) const override { return layout_; }
+  [[nodiscard]] std::optional<Layout> layout(const Value& /*operand*/) const override {
+    return device_->activation_layout();
+  }
 
   Resources prepare(const Node& /*node*/) override {
     return {.workspace_bytes = engines_->workspace_bytes()};
   }
 
   void run(const Arguments& arguments) override {
+    device_->start_kernel(arguments);
     std::vector<void*> pointers;
     pointers.reserve(places_.size());
     for (const std::size_t place : places_) {
@@ -42,8 +45,8 @@ class ConvolutionKernel final : public Kernel {
   }
 
  private:
+  CudaDevice* device_;
   Engines* engines_;
-  Layout layout_;
   bool fused_;
   std::vector<std::int64_t> ids_;
   std::vector<std::size_t> places_;  ///< Of each id's tensor among the inputs; the output comes after them.
@@ -77,7 +80,7 @@ Offer make_convolution(const Node& node, CudaDevice& device) {
   }
   Engines& engines = device.session<CudnnSession>().engines_for(*problem, multiply_adds(node));
   if (engines.empty()) return decline("cuDNN has no deterministic engine for it at this precision");
-  return accept<ConvolutionKernel>(node, *problem, engines, device.activation_layout());
+  return accept<ConvolutionKernel>(node, *problem, engines, device);
 }
 
 }  // namespace lamina::cuda

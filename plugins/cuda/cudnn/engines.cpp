@@ -122,16 +122,15 @@ void Engines::execute(const Descriptor& plan, const Descriptor& pointers) const 
   cudnn().cudnnBackendExecute(handle_, plan.get(), pointers.get());
 }
 
-/// It is timed as a graph, as it will run: the host's time for a call is longer than a small kernel's.
 double Engines::seconds_for(const Descriptor& plan, const Descriptor& pointers) const {
-  constexpr int turns = 3;
+  constexpr double timing_budget = 500e-6;
+  constexpr int most_turns = 4;
   try {
-    const Launches replay = device_->record([&] {
-      for (int turn = 0; turn < turns; ++turn) execute(plan, pointers);
-    });
-    replay();
-    replay();
-    return std::min(device_->time(replay), device_->time(replay));
+    execute(plan, pointers);  // This loads its kernels.
+    double best = std::numeric_limits<double>::infinity();
+    for (int turn = 0; turn == 0 || (turn < most_turns && turn * best < timing_budget); ++turn)
+      best = std::min(best, device_->time([&] { execute(plan, pointers); }));
+    return best;
   } catch (const Error&) {
     // This throws again if the fault is the device's, and not just a refusal.
     device_->finish();

@@ -143,6 +143,7 @@ std::size_t Pipeline::fastest(const Stage& stage, const Arguments& arguments) {
 }
 
 void Pipeline::run(const Arguments& arguments) {
+  device_->start_kernel(arguments);
   if (!table_entries_.empty()) {
     const std::span<const std::byte> bytes = std::as_bytes(std::span(table_entries_));
     table_ = device_->allocate(std::ssize(bytes));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <lamina/value.hpp>
+#include <lamina/kernel.hpp>
 
 #include "runtime/disk_cache.hpp"
 #include "runtime/settings.hpp"
@@ -66,6 +66,9 @@ class GpuDevice : public Device {
 
   /// The same text gives the same program. It is cheap: nothing is built until a launch.
   [[nodiscard]] std::shared_ptr<Program> program(ProgramText text);
+  /// Each kernel calls this as it starts to run. Until the next call, launches and copies touch only these
+  /// tensors and the kernel's own constants, so they need not wait for work on others.
+  virtual void start_kernel(const Arguments& /*arguments*/) {}
   void launch(Program& program, std::span<const BufferView> tensors, std::span<const std::int32_t> sizes,
               Index groups);
   /// Copies `source.bytes` bytes, in order with the launches. The two do not overlap, and are no textures.

@@ -67,6 +67,7 @@ Frame cuda_frame(const Interface& interface) {
           .declarations = declarations,
           .entry =
               "extern \"C\" __global__ void BOUNDS run(CONTEXT) {\n"
+              "  await_earlier_launch();\n"
               "  work(context, (int)blockIdx.x, (int)threadIdx.x);\n}\n"};
 }
 

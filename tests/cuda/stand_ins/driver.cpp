@@ -11,6 +11,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -24,13 +25,38 @@ Ledger stand_in_ledger;
 using Work = std::function<void()>;
 using Clock = std::chrono::steady_clock;
 
+struct CUgraphNode_st {
+  Work work;
+  std::vector<CUgraphNode> after;
+};
+
+struct CUgraph_st {
+  std::deque<CUgraphNode_st> nodes;
+  std::vector<CUgraphNode> latest;  ///< What the next node will wait for.
+
+  void add(Work work) { latest = {&nodes.emplace_back(CUgraphNode_st{std::move(work), latest})}; }
+
+  /// The last node comes as early as its edges let it, then the one before, and so on.
+  [[nodiscard]] std::vector<Work> in_unkindest_order() const {
+    std::vector<Work> order;
+    std::set<const CUgraphNode_st*> placed;
+    const auto place = [&](const auto& self, const CUgraphNode_st* node) -> void {
+      if (!placed.insert(node).second) return;
+      for (CUgraphNode earlier : node->after) self(self, earlier);
+      order.push_back(node->work);
+    };
+    for (const CUgraphNode_st& node : std::views::reverse(nodes)) place(place, &node);
+    return order;
+  }
+};
+
 struct CUstream_st {
   std::deque<Work> queue;
   std::size_t finished = 0;
-  std::optional<std::vector<Work>> capture;
+  std::optional<CUgraph_st> capture;
   bool capture_failed = false;
 
-  void add(Work work) { capture ? capture->push_back(std::move(work)) : queue.push_back(std::move(work)); }
+  void add(Work work) { capture ? capture->add(std::move(work)) : queue.push_back(std::move(work)); }
   [[nodiscard]] std::size_t end() const { return finished + queue.size(); }
 
   void run_to(std::size_t place) {
@@ -47,10 +73,6 @@ struct CUevent_st {
   bool timed;
   Work wait = [] {};  ///< For the work before its latest record.
   std::optional<Clock::time_point> time;
-};
-
-struct CUgraph_st {
-  std::vector<Work> nodes;
 };
 
 struct CUgraphExec_st {
@@ -303,6 +325,10 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return immediate([&] { stream->add(event->wait); });
 }
 
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  return immediate([&] { stream->add([=] { function(data); }); });
+}
+
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return immediate([&] { *event = make(CUevent_st{.timed = (flags & CU_EVENT_DISABLE_TIMING) == 0}); });
 }
@@ -332,10 +358,33 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   return in_context([&] {
-    std::optional<std::vector<Work>> nodes = std::exchange(stream->capture, std::nullopt);
-    if (!nodes || stream->capture_failed)
+    std::optional<CUgraph_st> captured = std::exchange(stream->capture, std::nullopt);
+    if (!captured || stream->capture_failed)
       throw std::logic_error("a capture must have begun, and not have failed");
-    *graph = make(CUgraph_st{std::move(*nodes)});
+    *graph = make(std::move(*captured));
+  });
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* /*id*/,
+                                CUgraph* /*graph*/, const CUgraphNode** nodes, const CUgraphEdgeData** edges,
+                                size_t* count) {
+  return in_context([&] {
+    require(edges != nullptr, "a query may not lose the data of edges");
+    if (!stream->capture) throw std::logic_error("only a capture has latest nodes");
+    *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    *nodes = stream->capture->latest.data();
+    *count = stream->capture->latest.size();
+  });
+}
+
+CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode* nodes,
+                                           const CUgraphEdgeData* /*edges*/, size_t count, unsigned flags) {
+  return in_context([&] {
+    require(flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES, "the stand-in only replaces dependencies");
+    require(std::set(nodes, nodes + count).size() == count, "a dependency is named once");
+    if (!stream->capture) throw std::logic_error("only a capture has dependencies");
+    if (!std::ranges::equal(stream->capture->latest, std::span(nodes, count))) ++stand_in_ledger.branches;
+    stream->capture->latest.assign(nodes, nodes + count);
   });
 }
 
@@ -349,7 +398,7 @@ CUresult cuGraphDestroy(CUgraph graph) {
 CUresult cuGraphExecDestroy(CUgraphExec graph) { return destroy(graph); }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long /*flags*/) {
-  return immediate([&] { *executable = make(CUgraphExec_st{graph->nodes}); });
+  return immediate([&] { *executable = make(CUgraphExec_st{graph->in_unkindest_order()}); });
 }
 
 CUresult cuGraphLaunch(CUgraphExec graph, CUstream stream) {
@@ -376,13 +425,15 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned groups, unsigned groups_y, unsigned groups_z,
-                        unsigned size, unsigned size_y, unsigned size_z, unsigned shared_bytes,
-                        CUstream stream, void** parameters, void** extra) {
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** parameters,
+                          void** extra) {
   return call([&] {
-    require(groups > 0 && size > 0 && size <= 1024, "a launch has groups of 1 to 1024 items");
-    require(groups_y * groups_z * size_y * size_z == 1 && shared_bytes == 0 && extra == nullptr,
+    const unsigned size = config->blockDimX;
+    require(config->gridDimX > 0 && size > 0 && size <= 1024, "a launch has groups of 1 to 1024 items");
+    require(config->gridDimY * config->gridDimZ * config->blockDimY * config->blockDimZ == 1 &&
+                config->sharedMemBytes == 0 && extra == nullptr,
             "launches are lines");
-    launch(stream, reinterpret_cast<CUmodule>(function)->bind(groups, size, parameters));
+    require(config->numAttrs == 0 || stand_in_ledger.architecture >= 90, "starting early needs sm_90");
+    launch(config->hStream, reinterpret_cast<CUmodule>(function)->bind(config->gridDimX, size, parameters));
   });
 }

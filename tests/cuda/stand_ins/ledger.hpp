@@ -16,6 +16,7 @@ struct Ledger {
   std::vector<std::string> broken_rules;
   Index live_objects = 0;
   Index graph_launches = 0;
+  Index branches = 0;        ///< Captured kernels that did not just follow the one before.
   Index plain_launches = 0;  ///< Kernels and library calls that were neither captured nor replayed.
   Index bytes_uploaded = 0;
   Index tensor_core_calls = 0;
