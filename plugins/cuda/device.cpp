@@ -79,13 +79,15 @@ void hold_stream(void* flag) {
     std::this_thread::yield();
 }
 
-bool environment_allows_cudnn() {
+/// In fp32 it has no tensor cores, and its deterministic channels-last engines take about twice as long as
+/// the shared kernels.
+bool wants_cudnn(Precision precision) {
   const char* setting = std::getenv("LAMINA_CUDNN");
   const std::string_view text = setting != nullptr ? setting : "";
   if (!text.empty() && text != "on" && text != "off") {
     throw Error(Fault::usage, fmt::format("LAMINA_CUDNN must be on or off, but is \"{}\"", text));
   }
-  return text != "off";
+  return text.empty() ? precision != Precision::fp32 : text == "on";
 }
 
 }  // namespace
@@ -112,7 +114,7 @@ CudaDevice::CudaDevice(std::unique_ptr<Context> context, const DeviceOptions& op
                 supported(options.precision, architecture_of(context->device()))),
       context_(std::move(context)),
       training_(options.training),
-      allows_cudnn_(environment_allows_cudnn()),
+      allows_cudnn_(wants_cudnn(options.precision)),
       compiler_(architecture_of(context_->device())),
       stream_(context_->make_stream()),
       channel_(*context_, stream()) {

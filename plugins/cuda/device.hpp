@@ -43,7 +43,7 @@ class CudaDevice final : public gpu::GpuDevice {
   [[nodiscard]] const Context& context() const { return *context_; }
   [[nodiscard]] CUstream stream() const { return stream_.get(); }
   [[nodiscard]] bool training() const { return training_; }
-  /// False under LAMINA_CUDNN=off.
+  /// As LAMINA_CUDNN says, or else in every precision but fp32.
   [[nodiscard]] bool allows_cudnn() const { return allows_cudnn_; }
 
   /// The device's one `T`, which holds a library's state. It is made from the device when first asked for.

@@ -21,7 +21,7 @@ StandIns::StandIns() : ledger(find_ledger()) {
   ledger = {};
   setenv("LAMINA_CACHE", "", 1);
   setenv("LAMINA_GPU", "tune=none", 1);
-  unsetenv("LAMINA_CUDNN");
+  setenv("LAMINA_CUDNN", "on", 1);
 }
 
 void StandIns::teardown() const {

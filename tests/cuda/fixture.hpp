@@ -5,8 +5,8 @@
 
 namespace lamina::test {
 
-/// Starts a test with a fresh ledger, no cache and no tuning. At its end, no rule may have been broken and
-/// nothing may be left allocated.
+/// Starts a test with a fresh ledger, no cache, no tuning, and cuDNN in every precision. At its end, no rule
+/// may have been broken and nothing may be left allocated.
 struct StandIns {
   StandIns();
   void teardown() const;

@@ -170,6 +170,12 @@ BOOST_AUTO_TEST_CASE(the_shared_kernels_take_what_the_libraries_decline) {
   check_cases("cuda@fp16", {"conv/2x16x11x13 to 16"});
 }
 
+BOOST_AUTO_TEST_CASE(unasked_cudnn_serves_only_the_precisions_that_have_tensor_cores) {
+  unsetenv("LAMINA_CUDNN");
+  check_cases("cuda", {"conv/2x3x9x8 to 17"});
+  check_cases("cuda@tf32", {"conv/2x3x9x8 to 17"}, "cudnn");
+}
+
 BOOST_AUTO_TEST_CASE(an_engine_chosen_by_timing_is_kept) {
   const TempFolder cache;
   setenv("LAMINA_CACHE", cache.path().c_str(), 1);

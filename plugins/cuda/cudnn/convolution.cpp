@@ -66,7 +66,7 @@ bool is_unusual(const Window& window) {
 }  // namespace
 
 Offer make_convolution(const Node& node, CudaDevice& device) {
-  if (!device.allows_cudnn()) return decline("LAMINA_CUDNN is off");
+  if (!device.allows_cudnn()) return decline("cuDNN is off: see LAMINA_CUDNN");
   const std::optional<ConvProblem> problem = ConvProblem::of(node);
   if (!problem) return decline("cuDNN fuses only a bias, a residual and a ReLU after a convolution");
   if (problem->relu && device.training())

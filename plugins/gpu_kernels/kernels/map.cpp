@@ -9,6 +9,7 @@ namespace {
 
 /// Coordinates are padded to this many kept and reduced ones, so that more maps share a program.
 constexpr std::size_t least_coordinates = 2;
+constexpr Index most_channels = 4096;
 
 bool is_reduced(const Map& map, int axis) { return std::ranges::find(map.axes, axis) != map.axes.end(); }
 
@@ -63,6 +64,9 @@ class Walk {
     sweep.kept = kept;
     sweep.reduced = reduced;
     sweep.lanes = texels_ ? 4 : lanes_dividing(pipeline.device(), space.extents[space.along.axis]);
+    // A map over a layer's channels keeps few items busy, and takes as long as one of them does.
+    if (pipeline.profile().dialect == Dialect::cuda && loops.size() == 1 && loops[0].extent <= most_channels)
+      sweep.lanes = 1;
     append_sweep(pipeline, sweep);
   }
 

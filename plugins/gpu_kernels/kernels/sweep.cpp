@@ -126,7 +126,7 @@ class Reduction {
     if (division.tree) {
       division.group = std::min(division.group, power_below(group_room));
       // Neighbouring items should read neighbouring memory; the few partial results need only be shared out.
-      const Index most_columns = is_first ? 32 : 4;
+      const Index most_columns = is_first ? 32 : 2;
       const Index columns = is_first && sweep_->lanes == 1 && sweep_->extents[sweep_->kept.back()] == 1
                                 ? 1
                                 : std::min({power_above(count_), most_columns, division.group});
@@ -141,7 +141,7 @@ class Reduction {
     if (is_first && count_ * terms * cost >= 4096) {
       // With no tree, the second stage is as serial as the first, and neither should be the longer.
       const auto balanced = static_cast<Index>(std::sqrt(static_cast<double>(terms)));
-      const Index least = division.tree ? 16 : std::max<Index>(balanced, 64);
+      const Index least = division.tree ? 4 : std::max<Index>(balanced, 64);
       const Index filling = ceil_div(turns, ceil_div(8 * profile.compute_units, division.groups_in_slice));
       // A processor's items take the same rows one after another, so those must stay in its cache.
       const Index cached = profile.style == Style::serial ? 256 : unlimited;

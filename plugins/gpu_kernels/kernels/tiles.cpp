@@ -20,7 +20,7 @@ constexpr Index turns_per_step = 64;
 /// The best guess first; for the shared style, from the largest block to the smallest.
 std::vector<Tile> usual_tiles(const Profile& profile, const ProductShape& shape) {
   if (profile.style == Style::shared) {
-    return {{8, 2, 16, 16, 8}, {8, 1, 16, 16, 16}, {4, 1, 16, 16, 16}, {4, 1, 8, 8, 16}};
+    return {{8, 2, 16, 16, 8}, {8, 2, 16, 8, 8}, {8, 1, 16, 16, 16}, {4, 1, 16, 16, 16}, {4, 1, 8, 8, 16}};
   }
   if (profile.style == Style::direct) return {{4, 2, 8, 8}, {4, 1, 8, 8}, {8, 1, 8, 8}, {4, 2, 16, 2}};
   // Sixteen lanes come with 32 registers, and fewer with 16. Where reads have branches, a compiler does them
