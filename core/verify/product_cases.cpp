@@ -155,7 +155,7 @@ void add_large_products(CaseTable& table) {
   add_conv(table, {2, 66, 5, 5}, 70, dilated(square_window(2, 3, 2, 2), {1, 2}), 2);
   add_conv(table, {2, 272, 13, 11}, 64, pointwise);
   // Every way in which the filters, and the terms of a sum, can end inside a vector.
-  for (const Index filters : {3, 7, 11, 19, 23, 37, 52})
+  for (const Index filters : {3, 7, 11, 16, 19, 23, 37, 52})
     add_conv(table, {1, 2 * filters + 101, 19, 11}, filters, pointwise);
   add_conv(table, {1, 21, 17, 19}, 18, dilated(square_window(2, 3, 1, 2), {2, 1}));
   // Several blocks for each thread.

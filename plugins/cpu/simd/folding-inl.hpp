@@ -82,8 +82,8 @@ HWY_INLINE void fold_b(const Slice& slice, float* folded) {
 template <class Terms, Index Count, int Width>
 HWY_NOINLINE void multiply_folded(const Product& product, Slice& slice) {
   constexpr int rows = Width < 5 ? 8 : 5;
-  // Folding is chosen only where it shrinks B.
-  alignas(line_bytes) std::array<float, slice_floats> b;
+  // Folding is chosen only where it costs less, and B then grows by less than half.
+  alignas(line_bytes) std::array<float, slice_floats * 3 / 2> b;
   fold_b<Count, Width>(slice, b.data());
   Slice folded = slice;
   folded.b = b.data();
@@ -96,9 +96,9 @@ HWY_NOINLINE void multiply_folded(const Product& product, Slice& slice) {
 /// The time that a row takes, in eighths of a multiply-add; nothing if no tile has that width.
 inline std::optional<Index> row_cost(const Slice& slice, Index count) {
   const Index width = ceil_div(slice.columns * count, lanes);
-  if (count > 1 && (width % 2 == 0 || width > 5 || slice.depth < count)) return {};
-  // The narrowest tile has more loads than multiply-adds.
-  const Index sums = std::ssize(slice.runs) * ceil_div(slice.depth, count) * (width == 1 ? 9 : 8 * width);
+  if (count > 1 && (width == 4 || width > 5 || slice.depth < count)) return {};
+  // The narrowest tile waits for its loads, so it gains from folding even with no lane to spare.
+  const Index sums = std::ssize(slice.runs) * ceil_div(slice.depth, count) * (width == 1 ? 11 : 8 * width);
   const Index unfolding = 8 * (count / 2) * (width + 2);
   return count == 1 ? sums : sums + unfolding + 12 * slice.terms() * width / slice.rows;
 }
@@ -118,9 +118,9 @@ inline Index best_fold(const Slice& slice) {
 
 template <class Terms, Index Count>
 void multiply_in_folds(const Product& product, Slice& slice) {
-  constexpr std::array by_width = {multiply_folded<Terms, Count, 1>, multiply_folded<Terms, Count, 3>,
-                                   multiply_folded<Terms, Count, 5>};
-  by_width.at(ceil_div(slice.columns * Count, lanes) / 2)(product, slice);
+  constexpr std::array by_width = {multiply_folded<Terms, Count, 1>, multiply_folded<Terms, Count, 2>,
+                                   multiply_folded<Terms, Count, 3>, multiply_folded<Terms, Count, 5>};
+  by_width.at(std::min<Index>(ceil_div(slice.columns * Count, lanes), 4) - 1)(product, slice);
 }
 #endif
 

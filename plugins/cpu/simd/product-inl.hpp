@@ -69,7 +69,8 @@ HWY_INLINE void multiply_slice(const Product& product, Slice& slice) {
     slice.b_lines_per_tile = ceil_div(slice.next_b.count, tiles);
   }
 #if HWY_TARGET == HWY_AVX3
-  const bool may_fold = slice.columns % lanes != 0 && product.a_step == 1 && tiles > 2;
+  const bool has_gain = slice.columns % lanes != 0 || (slice.columns == lanes && slice.terms() > lanes);
+  const bool may_fold = has_gain && product.a_step == 1 && tiles > 2;
   if (may_fold && multiply_if_folding_pays<Terms>(product, slice)) return;
 #endif
   multiply_narrowest<Terms>(product, slice);

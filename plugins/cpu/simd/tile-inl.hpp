@@ -47,28 +47,28 @@ struct Slice {
   [[nodiscard]] Index terms() const { return std::ssize(runs) * depth; }
 };
 
-/// The memory that one tile fetches as it goes. A burst of requests would stall the tile's own loads.
+/// The memory that tiles fetch as they go. A burst of requests would stall their own loads.
 struct Fetch {
   const char* next = nullptr;
   Index step = 0;  ///< In bytes, and no more than a line.
 };
 
 /// The next slice of B is needed first. The tiles that remain catch up with the caller's list.
-HWY_INLINE Fetch plan_fetch(Prefetch* list, Slice& slice, Index requests) {
-  const Index share = list != nullptr && list->pending > 0 ? list->lines_per_tile : 0;
+inline HWY_NOINLINE Fetch plan_fetch(Prefetch* list, Slice& slice, Index tiles, Index requests) {
+  const Index share = list != nullptr && list->pending > 0 ? list->lines_per_tile * tiles : 0;
   if (share > 0 && slice.is_last) list->owed += share;
   Prefetch::Lines lines;
   if (slice.next_b.count > 0) {
-    lines = slice.next_b.take(std::min(slice.b_lines_per_tile + share, requests));
+    lines = slice.next_b.take(std::min(slice.b_lines_per_tile * tiles + share, requests));
   } else if (share > 0) {
     lines = list->take(std::min(list->owed, requests));
     list->owed -= lines.count;
   }
   if (lines.count == 0) return {reinterpret_cast<const char*>(slice.b), 0};
-  const auto step = static_cast<std::uint32_t>(lines.count * line_bytes + requests - 1) /
-                    static_cast<std::uint32_t>(requests);
-  return {reinterpret_cast<const char*>(lines.next), step};
+  return {reinterpret_cast<const char*>(lines.next), ceil_div(lines.count * line_bytes, requests)};
 }
+
+constexpr int requests_per_turn(int width) { return width > 2 ? 2 : 1; }
 
 /// How a tile meets the terms of its sums: one at a time, with a column in each lane.
 struct Unfolded {
@@ -95,10 +95,8 @@ HWY_INLINE void add_terms(Tile<Rows, Width>& sums, const std::array<const float*
 }
 
 template <class Terms, class Fold, int Rows, int Width>
-HWY_INLINE Tile<Rows, Width> sum_tile(const Product& product, Slice& slice, Index row) {
-  constexpr int requests_per_turn = Width > 2 ? 2 : 1;
+HWY_INLINE Tile<Rows, Width> sum_tile(const Product& product, const Slice& slice, Index row, Fetch& fetch) {
   const Index turns = slice.depth / Fold::terms;
-  Fetch fetch = plan_fetch(product.prefetch, slice, requests_per_turn * turns * std::ssize(slice.runs));
   Tile<Rows, Width> sums;
   std::array<const float*, Rows> a;
 #pragma GCC unroll 8
@@ -113,8 +111,9 @@ HWY_INLINE Tile<Rows, Width> sum_tile(const Product& product, Slice& slice, Inde
     const Index end = start + turns * a_step;
     Index k = start;
     do {
-      for (int i = 0; i < requests_per_turn; ++i) __builtin_prefetch(fetch.next + i * fetch.step, 0, 2);
-      fetch.next += requests_per_turn * fetch.step;
+      for (int i = 0; i < requests_per_turn(Width); ++i)
+        __builtin_prefetch(fetch.next + i * fetch.step, 0, 2);
+      fetch.next += requests_per_turn(Width) * fetch.step;
       add_terms<Terms, Fold, Rows, Width>(sums, a, k, b);
       b += b_step;
       k += a_step;
@@ -141,10 +140,18 @@ template <class Terms, int Rows, int FoldedWidth, class Fold = Unfolded>
 HWY_NOINLINE void multiply_tiles(const Product& product, Slice& slice, Index row, Index tiles) {
   constexpr int width = ceil_div(FoldedWidth, Fold::terms);
   const Index last_lanes = slice.columns - (width - 1) * lanes;
-  for (; tiles > 0; --tiles, row += Rows) {
+  const Index turns = slice.depth / Fold::terms * std::ssize(slice.runs);
+  // Planning takes as long as a short tile, so those share a plan.
+  const Index tiles_in_plan = turns * FoldedWidth <= 128 ? 16 : 1;
+  Fetch fetch;
+  for (Index planned = 0; tiles > 0; --tiles, --planned, row += Rows) {
+    if (planned == 0) {
+      planned = std::min(tiles, tiles_in_plan);
+      fetch = plan_fetch(product.prefetch, slice, planned, planned * turns * requests_per_turn(FoldedWidth));
+    }
     if (product.c_streams) fetch_tile<Rows, width>(slice.c, product.c_rows + row);
     Tile<Rows, width> sums = Fold::template unfold<Rows, FoldedWidth>(
-        sum_tile<Terms, Fold, Rows, FoldedWidth>(product, slice, row));
+        sum_tile<Terms, Fold, Rows, FoldedWidth>(product, slice, row, fetch));
     TilePlace place{0, product.c_rows + row, last_lanes};
     if (slice.accumulate) add_tile<Rows, width>(sums, slice.c, place);
     if (slice.is_last && product.epilogue != nullptr) {
