@@ -13,7 +13,9 @@ namespace {
 void predict_all(lamina::Model model, std::span<char*> inputs) {
   lamina::PredictionQueue queue(std::move(model));
   for (const char* input : inputs) {
-    while (!queue.try_submit(input)) queue.collect().value().answer.get();
+    while (!queue.try_submit(input)) {
+      if (auto finished = queue.collect()) finished->answer.get();
+    }
   }
   queue.close();
   while (auto finished = queue.collect()) finished->answer.get();
