@@ -195,10 +195,10 @@ struct Pack {
 
 struct Node;
 
-/// Nodes that one kernel may run together, in order; they name the outer node's values by id. The
-/// compiler offers convolutions and pools, with at most one map before each activation input and one
-/// after the result. A convolution's two gradients may share a group: they have the
-/// same dy and `Conv`, and x has the shape of dx.
+/// Nodes that one kernel may run together, in order; they name the outer node's values by id. A "fused" group
+/// is a convolution or a pool, with at most one map before each activation input and one after the result, or
+/// a convolution's two gradients: they have the same dy and `Conv`, and x has the shape of dx. A group with a
+/// second convolution, or with a pool after its convolution, has the op name "chain".
 struct Fused {
   std::vector<Node> nodes;
 
