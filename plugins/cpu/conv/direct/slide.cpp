@@ -1,14 +1,8 @@
 #include "conv/direct/slide.hpp"
 
+#include "conv/row_target.hpp"
+
 namespace lamina::cpu {
-namespace {
-
-bool is_all_f32(const Epilogue& epilogue) {
-  return epilogue.tensor.stored == DType::f32 && epilogue.residual.stored == DType::f32 &&
-         epilogue.shortcut.stored == DType::f32;
-}
-
-}  // namespace
 
 Slide::Slide(Writer writer, DirectFilters filters, const Bands& bands, const Operand& data, bool pairs,
              const Products& simd, WorkspaceLayout& layout)
@@ -19,7 +13,7 @@ Slide::Slide(Writer writer, DirectFilters filters, const Bands& bands, const Ope
       multiply_(pairs ? simd.multiply_pairs : simd.multiply),
       channels_(writer_.extents().channels) {
   const Epilogue* epilogue = writer_.epilogue();
-  finishes_ = epilogue != nullptr && bands.cell_pixels() == 1 && (pairs || is_all_f32(*epilogue));
+  finishes_ = epilogue != nullptr && bands.cell_pixels() == 1 && (pairs || is_exact(epilogue));
   // Unfinished sums can wait in the tensor only if it holds floats.
   if (!finishes_ || epilogue->tensor.stored != DType::f32)
     result_at_ = layout.reserve(bands.result_pixels(bands.cells_across()) * channels_);
