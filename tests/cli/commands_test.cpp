@@ -238,7 +238,7 @@ BOOST_AUTO_TEST_CASE(profiles_and_traces_show_the_plans_steps) {
   BOOST_REQUIRE_EQUAL(events.size(), 2 * profile.size());
   BOOST_TEST(events.back().at("ts") > events.front().at("ts"));
   const std::string table = succeed("bench net.yaml --steps 1 --warmup 0 --profile");
-  BOOST_TEST(table.find("1x1x8x8, 4x1x3x3 -> 1x4x8x8") != std::string::npos, table);
+  BOOST_TEST(table.find("1x64, 3x64 -> 1x3") != std::string::npos, table);
 }
 
 BOOST_AUTO_TEST_CASE(inspect_counts_without_data_or_weights) {
