@@ -59,6 +59,12 @@ std::optional<Layout> ConvKernel::layout(const Value& operand) const {
   return layout;
 }
 
+bool can_be_packed(const Value& weights, const Node& node) {
+  Index readers = 0;
+  for (const Node& part : parts_of(node)) readers += std::ranges::count(part.inputs, weights);
+  return node.as<Fused>() == nullptr || (readers == 1 && std::ranges::count(node.inputs, weights) == 1);
+}
+
 Packing pack_weights(const Node& node, const Value& weights, Index floats,
                      std::function<void(const float*, float*)> pack) {
   const std::size_t input = node.as<Fused>() != nullptr ? position_of(weights, node.inputs) : 1;

@@ -41,6 +41,9 @@ class ConvKernel : public Kernel {
   ConvProblem problem_;
 };
 
+/// A kernel sees only packed weights, so nothing else in its group may read them.
+[[nodiscard]] bool can_be_packed(const Value& weights, const Node& node);
+
 /// Asks the core to pack the node's weights into this many floats, with a kernel that calls `pack`.
 [[nodiscard]] Packing pack_weights(const Node& node, const Value& weights, Index floats,
                                    std::function<void(const float* weights, float* packed)> pack);

@@ -1,12 +1,10 @@
 #include "conv/chain/link.hpp"
 
+#include "conv/direct/bands.hpp"
+
 namespace lamina::cpu {
 
-bool ChainLink::is_pointwise() const {
-  const Window& window = conv.conv.window;
-  return conv.conv.groups == 1 && window.kernel == Shape{1, 1} && window.stride == Shape{1, 1} &&
-         window.pad_before == Shape{0, 0} && window.pad_after == Shape{0, 0};
-}
+bool ChainLink::is_pointwise() const { return conv.conv.groups == 1 && cpu::is_pointwise(conv.conv.window); }
 
 bool ChainLink::can_expand() const {
   // With more channels, a window is worth a kernel of its own.
@@ -28,12 +26,6 @@ std::vector<ChainLink> links_of(const Node& chain) {
     }
   }
   return links;
-}
-
-bool can_be_packed(const Value& weights, const Node& chain) {
-  Index readers = 0;
-  for (const Node& part : parts_of(chain)) readers += std::ranges::count(part.inputs, weights);
-  return readers == 1 && std::ranges::count(chain.inputs, weights) == 1;
 }
 
 }  // namespace lamina::cpu

@@ -16,7 +16,4 @@ struct ChainLink {
 
 [[nodiscard]] std::vector<ChainLink> links_of(const Node& chain);
 
-/// A kernel sees only packed weights, so nothing else in its chain may read them.
-[[nodiscard]] bool can_be_packed(const Value& weights, const Node& chain);
-
 }  // namespace lamina::cpu
